@@ -1,0 +1,42 @@
+"""A small deep-learning framework for learning how neural networks train."""
+
+import importlib
+from typing import Any
+
+import numpy as np
+
+from . import nn, ops, optim  # noqa: F401
+from .engine import backward as _backward  # noqa: F401 (it attaches Value.backward)
+from .engine.custom import define_op  # noqa: F401
+from .engine.modes import enable_grad, is_grad_enabled, no_grad  # noqa: F401
+from .engine.random import manual_seed  # noqa: F401
+from .engine.transforms import grad, hessian, jacobian, jvp, value_and_grad  # noqa: F401
+from .engine.value import Value
+from .functions import *  # noqa: F403
+
+Tensor = Value
+float32, float64, int32, int64 = map(np.dtype, ("float32", "float64", "int32", "int64"))
+
+# The rest loads on first use, so that importing the package costs little more than NumPy does.
+_LAZY_MODULES = {
+    "data",
+    "evaluation",
+    "manual",
+    "models",
+}
+_LAZY_NAMES = {
+    "jit": "compiler",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _LAZY_MODULES:
+        return importlib.import_module(f".{name}", __name__)
+    if name in _LAZY_NAMES:
+        globals()[name] = getattr(importlib.import_module(f".{_LAZY_NAMES[name]}", __name__), name)
+        return globals()[name]
+    raise AttributeError(f"tinygrad_edu has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_LAZY_MODULES, *_LAZY_NAMES})

@@ -1,0 +1,42 @@
+"""What happens when an op runs. Each thread has its own mode."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, NamedTuple
+
+
+class Mode(NamedTuple):
+    grad: bool = True  # ops add to the graph
+    tape: Any = None  # inside `jit`: ops are written here, and run later
+    needs_graph: bool = False  # a caller will read the graph, so `jit` must not give it up
+    # Called as `watcher(op, inputs, result)` after every op. It too keeps `jit` eager.
+    watcher: Callable[..., None] | None = None
+
+
+DEFAULT = Mode()
+MODE: ContextVar[Mode] = ContextVar("mode", default=DEFAULT)
+
+
+@contextmanager
+def using(**changes: Any) -> Iterator[None]:
+    """Change some fields of the mode, for a `with` block or a decorated function."""
+    token = MODE.set(MODE.get()._replace(**changes))
+    try:
+        yield
+    finally:
+        MODE.reset(token)
+
+
+def no_grad(function: Callable[..., Any] | None = None) -> Any:
+    """Record no graph, in a `with` block or a decorated function."""
+    return using(grad=False)(function) if function else using(grad=False)
+
+
+def enable_grad(function: Callable[..., Any] | None = None) -> Any:
+    """Record the graph again, inside `no_grad`."""
+    return using(grad=True)(function) if function else using(grad=True)
+
+
+def is_grad_enabled() -> bool:
+    return MODE.get().grad

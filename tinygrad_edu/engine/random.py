@@ -1,0 +1,27 @@
+"""The one source of random numbers: initial weights, dropout and shuffling all draw from it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+
+import numpy as np
+
+
+@cache
+def generator() -> "np.random.Generator":
+    return np.random.default_rng()
+
+
+def manual_seed(seed: int) -> None:
+    """Make every later draw repeatable."""
+    generator().bit_generator.state = np.random.PCG64(seed).state
+
+
+@contextmanager
+def same_draws() -> Iterator[None]:
+    """Rewind the generator afterwards, so that what follows draws the same numbers again."""
+    state = generator().bit_generator.state
+    try:
+        yield
+    finally:
+        generator().bit_generator.state = state

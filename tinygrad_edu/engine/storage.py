@@ -1,0 +1,92 @@
+"""How data gets into a Value, and who may write to it.
+
+A Value's array is never written to while anything else holds it, so graphs can save it without
+a copy. Arrays from outside are copied on the way in.
+"""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from ..ops import Data, Shape, settle
+
+
+class Box:
+    """Stands where a Value's array would, when reading that array takes a step."""
+
+    __slots__ = ()
+    shape: Shape
+    dtype: np.dtype
+
+
+class Lent(Box):
+    """An array that `.data` handed out. The user may write to it, so ops read a copy."""
+
+    __slots__ = ("array", "shape", "dtype")
+
+    def __init__(self, array: np.ndarray) -> None:
+        self.array, self.shape, self.dtype = array, array.shape, array.dtype
+
+
+class Pending(Box):
+    """A result that `jit` has yet to compute. `result` is None until the tape has run."""
+
+    __slots__ = ("tape", "term", "result", "__weakref__")
+
+    def __init__(self, tape: Any, term: Any) -> None:
+        self.tape, self.term = tape, term
+        self.result: Data = None
+
+    shape = property(lambda self: self.term.shape)
+    dtype = property(lambda self: self.term.dtype)
+
+
+def computed(data: Data) -> Data:
+    """`data` itself, or the result that it is waiting for."""
+    if type(data) is not Pending:
+        return data
+    if data.result is None:
+        data.tape.flush()
+    return data.result
+
+
+def _references(holder: Any, attribute: str) -> int:
+    return sys.getrefcount(getattr(holder, attribute))
+
+
+# Measured, because what the count includes differs between Python versions.
+_ONE_HOLDER = _references(Lent(np.empty(1)), "array")
+
+
+def holds_alone(holder: Any, attribute: str) -> bool:
+    """Whether nothing but this attribute can reach its array's memory."""
+    if _references(holder, attribute) > _ONE_HOLDER:
+        return False
+    array = getattr(holder, attribute)
+    if array.base is None:
+        return array.flags.writeable
+    owns = isinstance(array.base, np.ndarray) and array.base.flags.owndata
+    return owns and array.flags.carray and _references(array, "base") <= _ONE_HOLDER
+
+
+def to_data(source: Any, dtype: Any = None) -> Data:
+    """A private copy of numbers from outside, or an error that says why they are not numbers."""
+    if isinstance(source, np.ma.MaskedArray):
+        raise TypeError("a Value cannot hold a mask: pass array.filled(...) instead")
+    try:
+        array = np.array(source, order="C")
+    except ValueError as error:
+        raise ValueError(
+            "a Value needs a rectangular array, but got rows of different lengths: "
+            "pad or cut them to one length"
+        ) from error
+    if array.dtype.kind not in "fiub":
+        got = "text" if array.dtype.kind in "US" else f"dtype {array.dtype}"
+        raise TypeError(
+            f"a Value holds real numbers, but got {got} ({source!r:.60}): "
+            "convert it to floats, or encode categories as integers"
+        )
+    if dtype is not None or not array.dtype.isnative:
+        array = array.astype(array.dtype.type if dtype is None else dtype, copy=False)
+    return array if array.ndim else settle(array)

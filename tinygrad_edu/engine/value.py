@@ -1,0 +1,251 @@
+"""Value: an array of numbers that remembers how it was computed."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..ops import Data, Primitive, Shape, Traced, dtype_of, shape_of
+from .graph import LEFT_JIT, Node
+from .modes import MODE
+from .storage import Box, Lent, Pending, computed, holds_alone, to_data
+
+if TYPE_CHECKING:  # methods are attached at run time, so a type checker must allow any of them
+    Base = Any
+else:
+    Base = Traced
+
+
+class Value(Base):
+    """A scalar or a tensor in the autodiff graph.
+
+    Numbers and float arrays are tracked unless `requires_grad=False`. After `loss.backward()`,
+    `.grad` holds d(loss)/d(this). Operators and methods are in `tinygrad_edu.functions`.
+    """
+
+    # `_view` says which Value this is a slice or reshape of. `_logits` is a sigmoid's input.
+    __slots__ = ("_data", "_node", "_name", "_view", "_logits", "__weakref__")
+    _data: Data
+    _node: Node | None
+    _name: str | None
+    _view: Any
+    _logits: "Value | None"
+
+    def __init__(
+        self,
+        data: Any,
+        requires_grad: bool | None = None,
+        *,
+        name: str | None = None,
+        dtype: Any = None,
+    ) -> None:
+        if isinstance(data, Value):
+            data = data._array()
+        elif dtype is None and not hasattr(data, "dtype") and type(data) is not float:
+            data = to_data(data)  # Python's integers are numbers to differentiate too
+            dtype = np.float64 if dtype_of(data).kind in "iu" else None
+        self._data = data if type(data) is float and dtype is None else to_data(data, dtype)
+        self._node = self._view = self._logits = None
+        self._name = name
+        self.requires_grad = self.dtype.kind == "f" if requires_grad is None else requires_grad
+
+    @property
+    def shape(self) -> Shape:
+        return shape_of(self._data)
+
+    @property
+    def dtype(self) -> np.dtype:
+        return dtype_of(self._data)
+
+    @property
+    def name(self) -> str | None:
+        """What reports and drawings call this Value."""
+        return self._name
+
+    @name.setter
+    def name(self, name: str | None) -> None:
+        self._name = name
+        if self._node:
+            self._node.name = name
+
+    @property
+    def is_leaf(self) -> bool:
+        return self._node is None or self._node.op is None
+
+    @property
+    def requires_grad(self) -> bool:
+        return self._node is not None
+
+    @requires_grad.setter
+    def requires_grad(self, tracked: bool) -> None:
+        if tracked and self._node is None:
+            if self.dtype.kind != "f":
+                raise TypeError(no_gradient_for(self.dtype))
+            self._node, self._view, self._logits = Node(), None, None
+            self._node.name = self._name
+        elif not tracked:
+            if not self.is_leaf:
+                raise RuntimeError("only a leaf can stop requiring a gradient: use .detach()")
+            self._node = None
+
+    @property
+    def data(self) -> Data:
+        """The numbers: a NumPy array, or a float. Writing to them never alters an earlier graph."""
+        if type(self._data) is Lent:
+            return self._data.array
+        if type(self._array()) is not np.ndarray:
+            return self._data
+        if self._view and self._view.base() is not None:
+            return self._view.lend(self)
+        self._data = Lent(self._writable())
+        return self._data.array
+
+    @data.setter
+    def data(self, new: Any) -> None:
+        if self._view and self._view.base() is not None:
+            return self._view.assign(self, new)
+        if type(new) is not float or type(self._data) is not float:
+            new = to_data(new._array() if isinstance(new, Value) else new, self.dtype)
+            if self._node and shape_of(new) != self.shape:
+                raise ValueError(f".data has shape {self.shape}, but was given {shape_of(new)}")
+        self._data, self._logits = new, None
+
+    @property
+    def grad(self) -> Data:
+        """None before `backward()`. A leaf's adds up over calls; any other's is the last call's."""
+        node = self._node
+        if node is None:
+            if self.dtype.kind != "f":
+                raise TypeError(no_gradient_for(self.dtype))
+            return None
+        if node.op is None:
+            node.grad = computed(node.grad)
+            return node.grad
+        if node.op is LEFT_JIT:
+            node.op.forward()
+        if tape := MODE.get().tape:
+            tape.fill_gradients()
+        gradient = computed(node.grad)
+        return read_only(gradient) if type(gradient) is np.ndarray else gradient
+
+    @grad.setter
+    def grad(self, new: Any) -> None:
+        if new is not None:
+            if self._node is None:
+                raise RuntimeError("this Value is not tracked: set requires_grad=True first")
+            new = to_data(new._array() if isinstance(new, Value) else new, self.dtype)
+            if shape_of(new) != self.shape:
+                if shape_of(new):
+                    raise ValueError(f".grad has shape {self.shape}, but was given {new.shape}")
+                new = np.full(self.shape, new, self.dtype)
+        if self._node:
+            self._node.grad = new
+
+    def _operand(self) -> Data:
+        """The data as an op may keep it: nobody will write to it. It may still be pending."""
+        data = self._data
+        if type(data) is Lent:
+            if not holds_alone(data, "array"):
+                return data.array.copy()
+            self._data = data.array  # the user has let go of it
+            self._forget_changed_logits()
+        elif type(data) is Pending and data.result is not None:
+            self._data = data.result
+        return self._data
+
+    def _array(self) -> Data:
+        """The numbers, to read at once and not to keep."""
+        if type(self._data) is Lent:
+            return self._data.array
+        self._data = computed(self._data)
+        return self._data
+
+    def _writable(self) -> Data:
+        """The array, made this Value's alone so that it can be written to."""
+        if type(self._array()) is np.ndarray and not (
+            type(self._data) is np.ndarray and holds_alone(self, "_data")
+        ):
+            self._data = self._array().copy()
+        return self._data
+
+    def _forget_changed_logits(self) -> None:
+        if self._logits is not None:
+            with np.errstate(all="ignore"):
+                expected = 1 / (1 + np.exp(-self._logits._array()))
+            tolerance = 8 * np.finfo(self.dtype).eps
+            if not np.allclose(self._array(), expected, rtol=tolerance, atol=0):
+                self._logits = None
+
+    def _apply(self, op: Primitive, args: tuple[Any, ...]) -> "Value":
+        return apply(op, *args)
+
+    __hash__ = object.__hash__
+
+
+def wrap(data: Data, node: Node | None = None) -> Value:
+    """A Value around data that is already private: no copy and no checks."""
+    value = object.__new__(Value)
+    value._data = data
+    value._node = node
+    value._name = value._view = value._logits = None
+    return value
+
+
+def apply(op: Primitive, *args: Any) -> Value:
+    """Run a primitive on Values or raw data, and add it to the graph if an operand is tracked."""
+    inputs = list(args)
+    parents: list[Node | str | None] = []
+    tracked = False
+    for i in range(len(args) - op.settings):
+        arg = args[i]
+        if isinstance(arg, Value):
+            inputs[i] = arg._operand() if isinstance(arg._data, Box) else arg._data
+            if arg._node:
+                tracked = True
+            parents.append(arg._node or arg._name)
+        else:
+            if type(arg) is not float:
+                inputs[i] = float(arg) if type(arg) is int else to_data(arg)
+            parents.append(None)
+
+    mode = MODE.get()
+    tracked = tracked and mode.grad and bool(op.rules or op.joint_rule)
+    if mode.tape:
+        return mode.tape.record(op, inputs, parents, tracked)
+    out = run(op, inputs)
+    result = wrap(out, Node(op, tuple(parents), tuple(inputs), out) if tracked else None)
+    if mode.watcher:
+        mode.watcher(op, inputs, result)
+    return result
+
+
+@np.errstate(all="ignore")  # inf and NaN are results like any other
+def run(op: Primitive, inputs: list[Any]) -> Data:
+    """An op's forward, with an error that names the op if the shapes do not fit."""
+    try:
+        return op(*[computed(data) for data in inputs])
+    except ValueError as error:
+        if not op.hint:
+            raise
+        operands = len(inputs) - op.settings
+        got = " and ".join(str(shape_of(data)) for data in inputs[:operands])
+        asked = f" with {', '.join(map(str, inputs[operands:]))}" if op.settings else ""
+        raise ValueError(f"{op.name} cannot take shape {got}{asked}: {op.hint}") from error
+
+
+def method(function: Callable[..., Any]) -> Any:
+    """Make `function(x, ...)` available as `x.function(...)` too."""
+    setattr(Value, function.__name__, function)
+    return function
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def no_gradient_for(dtype: np.dtype) -> str:
+    return (
+        f"only floats have gradients, and this Value's dtype is {dtype}: convert it with .float()"
+    )

@@ -1,0 +1,137 @@
+"""A Value as other things: a number, an array, another dtype, text, a copy."""
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+
+from .. import ops
+from ..engine.modes import MODE
+from ..engine.storage import computed
+from ..engine.value import Value, apply, method, wrap
+from .arguments import axis_of
+
+__all__: list[str] = []
+
+
+@method
+def item(x: Value) -> Any:
+    """The one entry, as a Python number."""
+    data = x._array()
+    if type(data) is float:
+        return data
+    if data.size != 1:
+        raise ValueError(
+            f"a Value of shape {x.shape} is not one number: index it, or reduce it with .sum(), "
+            ".any() or .all()"
+        )
+    return data.item()
+
+
+@method
+def numpy(x: Value) -> np.ndarray:
+    """The numbers as a NumPy array, outside the graph: `.data`, but an array for scalars too."""
+    return np.asarray(x.data)
+
+
+@method
+def tolist(x: Value) -> Any:
+    """The numbers as nested lists."""
+    return np.asarray(x._array()).tolist()
+
+
+@method
+def size(x: Value, dim: int | None = None) -> Any:
+    """The shape, or the size of one axis."""
+    return x.shape if dim is None else x.shape[axis_of("size", dim, len(x.shape))]
+
+
+@method
+def to(x: Value, dtype: Any) -> Value:
+    """The numbers in another dtype. The gradient flows between floats."""
+    dtype = np.dtype(dtype)
+    if dtype == x.dtype:
+        return x
+    if dtype.kind not in "fiub":
+        raise TypeError(f"a Value holds real numbers, so it cannot become {dtype}")
+    return apply(ops.cast, x if dtype.kind == "f" else wrap(x._operand()), dtype)
+
+
+@method
+def requires_grad_(x: Value, requires_grad: bool = True) -> Value:
+    """Set `requires_grad`, and return the Value."""
+    x.requires_grad = requires_grad
+    return x
+
+
+@method
+def named(x: Value, name: str) -> Value:
+    """Set the name that reports and drawings use, and return the Value."""
+    x.name = name
+    return x
+
+
+@method
+def __array__(x: Value, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+    if x._node and MODE.get().grad:
+        raise TypeError(
+            "turning a tracked Value into an array would drop its gradient: use .numpy() if you "
+            "mean to, or tg.stack to join Values"
+        )
+    return np.array(x._array(), dtype) if copy else np.asarray(x.data, dtype)
+
+
+@method
+def __repr__(x: Value) -> str:
+    kind = type(x).__name__
+    parts = [np.array2string(np.asarray(x._array()), separator=", ", prefix=f"{kind}(")]
+    if type(x._array()) is float:
+        parts = [repr(x._array())]
+    if x.dtype != np.float64:
+        parts.append(f"dtype={x.dtype}")
+    if x.name is not None:
+        parts.append(f"name={x.name!r}")
+    if x._node and x._node.op:
+        parts.append(f"op={x._node.op}")
+    elif not x._node and x.dtype.kind == "f":
+        parts.append("requires_grad=False")
+    return f"{kind}({', '.join(parts)})"
+
+
+@method
+def __reduce__(x: Value) -> tuple[Any, ...]:
+    """Copies and pickles hold the numbers, and no graph: a computed Value becomes a constant."""
+    leaf = x._node if x.is_leaf else None
+    arguments = (type(x), x._array(), bool(leaf), x.name, leaf and computed(leaf.grad))
+    return _rebuilt, arguments, getattr(x, "__dict__", None) or None
+
+
+def _rebuilt(kind: type[Value], data: Any, tracked: bool, name: str | None, grad: Any) -> Value:
+    value = object.__new__(kind)
+    Value.__init__(value, data, tracked, name=name)
+    value.grad = grad
+    return value
+
+
+def _converter(dtype: type) -> Any:
+    return lambda x: to(x, dtype)
+
+
+for _name, _attribute in {
+    "ndim": property(lambda x: len(x.shape), doc="The number of axes."),
+    "dim": lambda x: len(x.shape),
+    "numel": lambda x: math.prod(x.shape),
+    "astype": to,
+    "float": _converter(np.float32),
+    "double": _converter(np.float64),
+    "int": _converter(np.int32),
+    "long": _converter(np.int64),
+    "bool": _converter(np.bool_),
+    "__float__": lambda x: float(item(x)),
+    "__int__": lambda x: int(item(x)),
+    "__bool__": lambda x: bool(item(x)),
+    "__index__": lambda x: operator.index(item(x)),
+    "__format__": lambda x, spec: format(item(x), spec) if spec else repr(x),
+}.items():
+    setattr(Value, _name, _attribute)

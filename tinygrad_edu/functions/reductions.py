@@ -1,0 +1,195 @@
+"""Functions that reduce axes, and softmax and its relatives. `dim=None` means every axis."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import ops
+from ..engine.value import Value, apply, method
+from .arguments import Dims, as_float, as_value, axes_of, axis_of, numpy_names
+from .arithmetic import maximum, minimum, where
+
+__all__ = [
+    "all", "amax", "amin", "any", "argmax", "argmin", "log_softmax", "logsumexp", "max", "mean",
+    "min", "norm", "softmax", "std", "sum", "var",
+]  # fmt: skip
+
+
+class Selected(NamedTuple):
+    values: Value
+    indices: Value
+
+
+def _reduce(op: ops.Primitive, x: Value, dim: Dims, keepdim: bool) -> Value:
+    return apply(op, x, axes_of(op.name, dim, len(x.shape)), bool(keepdim))
+
+
+@method
+@numpy_names
+def sum(x: Any, dim: Dims = None, keepdim: bool = False) -> Value:
+    """The sum."""
+    return _reduce(ops.sum_, as_value(x), dim, keepdim)
+
+
+@method
+@numpy_names
+def mean(x: Any, dim: Dims = None, keepdim: bool = False) -> Value:
+    """The average."""
+    return _reduce(ops.mean, as_float(x), dim, keepdim)
+
+
+@method
+@numpy_names
+def amax(x: Any, dim: Dims = None, keepdim: bool = False) -> Value:
+    """The largest entry. Ties share the gradient."""
+    return _reduce(ops.amax, as_value(x), dim, keepdim)
+
+
+@method
+@numpy_names
+def amin(x: Any, dim: Dims = None, keepdim: bool = False) -> Value:
+    """The smallest entry. Ties share the gradient."""
+    return _reduce(ops.amin, as_value(x), dim, keepdim)
+
+
+@method
+@numpy_names
+def any(x: Any, dim: Dims = None, keepdim: bool = False) -> Value:
+    """Whether some entry is true."""
+    return sum(as_value(x) != 0, dim, keepdim) > 0
+
+
+@method
+@numpy_names
+def all(x: Any, dim: Dims = None, keepdim: bool = False) -> Value:
+    """Whether every entry is true."""
+    return sum(as_value(x) == 0, dim, keepdim) == 0
+
+
+def _position(op: ops.Primitive, x: Value, dim: int | None, keepdim: bool) -> Value:
+    rank = len(x.shape)
+    axis = axis_of(op.name, dim or 0, rank)
+    if dim is None or not rank:
+        return apply(op, x.reshape(-1), 0, False).reshape((1,) * rank if keepdim else ())
+    return apply(op, x, axis, bool(keepdim))
+
+
+@method
+@numpy_names
+def argmax(x: Any, dim: int | None = None, keepdim: bool = False) -> Value:
+    """Where the first largest entry is."""
+    return _position(ops.argmax, as_value(x), dim, keepdim)
+
+
+@method
+@numpy_names
+def argmin(x: Any, dim: int | None = None, keepdim: bool = False) -> Value:
+    """Where the first smallest entry is."""
+    return _position(ops.argmin, as_value(x), dim, keepdim)
+
+
+def _selected(op: ops.Primitive, x: Value, dim: int, keepdim: bool) -> Selected:
+    indices = _position(op, x, dim, keepdim=True)
+    if not x.shape:
+        return Selected(x.clone(), indices)
+    axis = axis_of(op.name, dim, len(x.shape))
+    positions = np.arange(x.shape[axis]).reshape(-1, *(1,) * (len(x.shape) - axis - 1))
+    values = sum(where(indices == positions, x, 0), axis, keepdim).to(x.dtype)
+    return Selected(values, indices.reshape(values.shape))
+
+
+@method
+def max(x: Any, dim: Any = None, keepdim: bool = False, **numpy_options: Any) -> Any:
+    """The largest entry; with `dim`, `(values, indices)` along it; with a second Value, `maximum`.
+
+    With NumPy's `axis` it gives the values alone, as NumPy does.
+    """
+    if isinstance(dim, Value | np.ndarray):
+        return maximum(x, dim)
+    if dim is None:
+        return amax(x, **_keep(keepdim, numpy_options))
+    return _selected(ops.argmax, as_value(x), dim, **_keep(keepdim, numpy_options))
+
+
+@method
+def min(x: Any, dim: Any = None, keepdim: bool = False, **numpy_options: Any) -> Any:
+    """The smallest entry, with the same forms as `max`."""
+    if isinstance(dim, Value | np.ndarray):
+        return minimum(x, dim)
+    if dim is None:
+        return amin(x, **_keep(keepdim, numpy_options))
+    return _selected(ops.argmin, as_value(x), dim, **_keep(keepdim, numpy_options))
+
+
+def _keep(keepdim: bool, numpy_options: dict[str, Any]) -> dict[str, Any]:
+    return {"keepdim": numpy_options.pop("keepdims", keepdim), **numpy_options}
+
+
+def _root(squares: Value) -> Value:
+    """A square root whose gradient at 0 is 0, since a length of 0 has no direction."""
+    return where(squares == 0, 0.0, squares.sqrt())
+
+
+@method
+@numpy_names
+def var(
+    x: Any,
+    dim: Dims = None,
+    unbiased: bool = True,
+    keepdim: bool = False,
+    *,
+    correction: float | None = None,
+) -> Value:
+    """The variance: squared deviations over `n - correction`, which is `n - 1` by default."""
+    x = as_float(x)
+    if isinstance(dim, bool):  # PyTorch's `x.var(False)`
+        return var(x, None, dim, keepdim, correction=correction)
+    axes = axes_of("var", dim, len(x.shape))
+    freedom = ops.count_of(x, axes) - (int(unbiased) if correction is None else correction)
+    return sum((x - mean(x, axes, True)) ** 2, axes, keepdim) / (freedom if freedom > 0 else 0)
+
+
+@method
+def std(x: Any, *args: Any, **options: Any) -> Value:
+    """The standard deviation, with the options of `var`."""
+    return _root(var(x, *args, **options))
+
+
+@method
+@numpy_names
+def norm(x: Any, p: float | str = 2, dim: Dims = None, keepdim: bool = False) -> Value:
+    """The p-norm of the entries, taken as one vector. Where it is 0, so is its gradient."""
+    x = as_float(x)
+    if p in (2, "fro"):
+        return _root(sum(x**2, dim, keepdim))
+    if isinstance(p, str):
+        raise ValueError(f"norm: p must be a number or 'fro', but got {p!r}")
+    if p in (np.inf, -np.inf):
+        return (amax if p > 0 else amin)(x.abs(), dim, keepdim)
+    if p == 0:
+        return sum((x != 0).to(x.dtype), dim, keepdim)
+    total = sum(where(x == 0, 0.0 if p > 0 else np.inf, x.abs() ** p), dim, keepdim)
+    return where(total == 0, 0.0, total ** (1 / p))
+
+
+@method
+@numpy_names
+def softmax(x: Any, dim: Dims = -1) -> Value:
+    """exp(x) / sum(exp(x)) along `dim`. A row that is all -inf gives zeros."""
+    x = as_float(x)
+    return apply(ops.softmax, x, axes_of("softmax", dim, len(x.shape)))
+
+
+@method
+@numpy_names
+def log_softmax(x: Any, dim: Dims = -1) -> Value:
+    """log(softmax(x)), without overflow."""
+    x = as_float(x)
+    return apply(ops.log_softmax, x, axes_of("log_softmax", dim, len(x.shape)))
+
+
+@method
+@numpy_names
+def logsumexp(x: Any, dim: Dims = None, keepdim: bool = False) -> Value:
+    """log(sum(exp(x))), without overflow."""
+    return _reduce(ops.logsumexp, as_float(x), dim, keepdim)

@@ -1,0 +1,28 @@
+"""The fully connected layer's function."""
+
+from typing import Any
+
+from ... import ops
+from ...engine.value import Value, apply
+from ...functions.arguments import as_float, in_dtype
+
+__all__ = ["linear"]
+
+
+def linear(x: Any, weight: Any, bias: Any = None) -> Value:
+    """x @ weight.T + bias, for x of shape (..., in) and a weight of shape (out, in)."""
+    weight = as_float(weight)
+    x = in_dtype(x, weight.dtype)
+    shape, sizes = x.shape, weight.shape
+    if len(sizes) != 2:
+        raise ValueError(f"linear: the weight must have shape (out, in), but got {sizes}")
+    if shape[-1:] != sizes[1:]:
+        raise ValueError(
+            f"Linear({sizes[1]}, {sizes[0]}) needs {sizes[1]} features on the last axis, but got "
+            f"shape {shape}: reshape the input to (rows, {sizes[1]}), or change in_features"
+        )
+    if bias is None:
+        return x @ weight.T
+    if len(shape) == 1:
+        return linear(x.unsqueeze(0), weight, bias).squeeze(0)
+    return apply(ops.linear, x, weight, bias)

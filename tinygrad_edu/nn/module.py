@@ -1,0 +1,188 @@
+"""Module: a function with parameters."""
+
+import weakref
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ..engine.graph import next_order
+from ..engine.storage import to_data
+from ..engine.value import Value, wrap
+from ..ops import shape_of
+
+
+class Parameter(Value):
+    """A Value that a Module reports as its own, for an optimiser to train."""
+
+    def __init__(self, data: Any, requires_grad: bool = True, *, name: str | None = None) -> None:
+        super().__init__(data, requires_grad, name=name)
+
+
+class KeyMismatch(NamedTuple):
+    missing_keys: list[str]
+    unexpected_keys: list[str]
+
+
+def _held(name: str, item: Any) -> Iterator[tuple[str, Any]]:
+    """The Modules and Parameters in an attribute, also inside lists, tuples and dicts."""
+    if isinstance(item, Module | Parameter):
+        yield name, item
+    elif isinstance(item, list | tuple | dict):
+        for key, part in item.items() if isinstance(item, dict) else enumerate(item):
+            if isinstance(part, Module | Parameter | list | tuple | dict):
+                yield from _held(f"{name}.{key}", part)
+
+
+class Module:
+    """Subclass it, keep layers and Parameters as attributes, and define `forward`."""
+
+    training = True
+    _buffers: Mapping[str, bool] = {}  # for each buffer's name, whether it is saved
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} needs a forward method")
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        start = next_order()
+        out = self.forward(*args, **kwargs)
+        if type(out) is Value and (node := out._node) and node.order < start:
+            # Nodes from `start` down to this one were made in this call: drawings fold by that.
+            node.modules = (weakref.ref(self), start, node.modules)
+        return out
+
+    def _members(self) -> Iterator[tuple[str, Any]]:
+        for name, item in vars(self).items():
+            yield from _held(name, item)
+
+    def named_children(self) -> Iterator[tuple[str, "Module"]]:
+        return ((name, item) for name, item in self._members() if isinstance(item, Module))
+
+    def _paths(self, prefix: str = "", above: tuple["Module", ...] = ()) -> Iterator[Any]:
+        """Each module with its key prefix. One that is shared comes once for each place."""
+        yield prefix, self
+        for name, child in self.named_children():
+            if child is not self and child not in above:
+                yield from child._paths(f"{prefix}{name}.", (*above, self))
+
+    def _own_parameters(self) -> Iterator[tuple[str, Value]]:
+        return ((name, item) for name, item in self._members() if isinstance(item, Parameter))
+
+    def _own_buffers(self) -> Iterator[tuple[str, Value]]:
+        held = ((name, getattr(self, name)) for name in self._buffers)
+        return ((name, buffer) for name, buffer in held if buffer is not None)
+
+    def named_modules(self) -> Iterator[tuple[str, "Module"]]:
+        return _once((prefix[:-1], module) for prefix, module in self._paths())
+
+    def named_parameters(self) -> Iterator[tuple[str, Value]]:
+        return _once((path + n, p) for path, m in self._paths() for n, p in m._own_parameters())
+
+    def named_buffers(self) -> Iterator[tuple[str, Value]]:
+        return _once((path + n, b) for path, m in self._paths() for n, b in m._own_buffers())
+
+    def children(self) -> Iterator["Module"]:
+        return (child for _, child in _once(self.named_children()))
+
+    def modules(self) -> Iterator["Module"]:
+        return (module for _, module in self.named_modules())
+
+    def parameters(self) -> Iterator[Value]:
+        """Every Parameter, once."""
+        return (parameter for _, parameter in self.named_parameters())
+
+    def buffers(self) -> Iterator[Value]:
+        return (buffer for _, buffer in self.named_buffers())
+
+    def register_buffer(self, name: str, value: Any, persistent: bool = True) -> None:
+        """Keep state that is saved with the weights but not trained, such as a running mean."""
+        setattr(self, name, None if value is None else Value(value, requires_grad=False))
+        self._buffers = {**self._buffers, name: persistent}
+
+    def train(self, mode: bool = True) -> Self:
+        """Switch layers such as Dropout to their training behaviour."""
+        for module in self.modules():
+            module.training = mode
+        return self
+
+    def eval(self) -> Self:
+        return self.train(False)
+
+    def zero_grad(self) -> None:
+        for parameter in self.parameters():
+            parameter.grad = None
+
+    def requires_grad_(self, requires_grad: bool = True) -> Self:
+        """Freeze or unfreeze every parameter."""
+        for parameter in self.parameters():
+            parameter.requires_grad = requires_grad
+        return self
+
+    def to(self, dtype: Any) -> Self:
+        """Convert the float parameters and buffers."""
+        if np.dtype(dtype).kind != "f":
+            raise TypeError(f"a Module's parameters are floats, so they cannot become {dtype}")
+        for value in (*self.parameters(), *self.buffers()):
+            if value.dtype.kind == "f":
+                gradient = value.grad
+                value._data = to_data(value._array(), dtype)
+                value.grad = gradient
+        return self
+
+    def double(self) -> Self:
+        return self.to(np.float64)
+
+    def float(self) -> Self:
+        return self.to(np.float32)
+
+    def _state(self) -> dict[str, Value]:
+        return {
+            prefix + name: value
+            for prefix, module in self._paths()
+            for name, value in (*module._own_parameters(), *module._own_buffers())
+            if module._buffers.get(name, True)
+        }
+
+    def state_dict(self) -> dict[str, Value]:
+        """A snapshot of the parameters and buffers, which later training does not change."""
+        return {key: wrap(value._operand()) for key, value in self._state().items()}
+
+    def load_state_dict(self, state: Mapping[str, Any], strict: bool = True) -> KeyMismatch:
+        """Copy in a `state_dict`. If any part of it does not fit, nothing changes."""
+        own = self._state()
+        where = f"{type(self).__name__}.load_state_dict"
+        keys = KeyMismatch([k for k in own if k not in state], [k for k in state if k not in own])
+        if strict and any(keys):
+            raise ValueError(
+                f"{where}: missing keys {keys.missing_keys}, unexpected keys "
+                f"{keys.unexpected_keys}: build the same model, or pass strict=False"
+            )
+        loaded = {}
+        for key in own.keys() & state.keys():
+            source = state[key]._array() if isinstance(state[key], Value) else state[key]
+            loaded[key] = to_data(source, own[key].dtype)
+            if shape_of(loaded[key]) != own[key].shape:
+                raise ValueError(
+                    f"{where}: {key} has shape {own[key].shape} in the model, but "
+                    f"{shape_of(loaded[key])} in the state: build the model with the same sizes"
+                )
+        for key, data in loaded.items():
+            own[key]._data = data
+        return keys
+
+    def extra_repr(self) -> str:
+        """The settings that `repr` shows."""
+        return ""
+
+    def __repr__(self) -> str:
+        lines = [f"({name}): {child!r}" for name, child in self.named_children()]
+        inside = "".join(f"\n{line}" for line in lines).replace("\n", "\n  ")
+        return f"{type(self).__name__}({self.extra_repr()}{inside}{chr(10) if lines else ''})"
+
+
+def _once(named: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+    seen = set()
+    for name, item in named:
+        if id(item) not in seen:
+            seen.add(id(item))
+            yield name, item

@@ -1,0 +1,119 @@
+"""Softmax, its relatives and the cross-entropies: fused, so that they stay finite and exact."""
+
+import numpy as np
+
+from .elementwise import cast, exp, log, maximum, minimum, shield, sigmoid, softplus, where
+from .movement import reshape
+from .primitive import Data, Primitive, dtype_of, fused, shape_of
+from .reductions import Axes, amax, restore_axes, sum_
+
+
+def _peak(x: Data, axes: Axes) -> Data:
+    """What to subtract so that exp cannot overflow. Finite even where a row is all -inf."""
+    if 0 in shape_of(x):
+        return 0.0
+    return maximum(amax(x, axes, True), float(np.finfo(dtype_of(x)).min))
+
+
+def _total(powers: Data, axes: Axes) -> Data:
+    # The peak's own term is 1, so only a row that is all -inf sums to less.
+    return maximum(sum_(powers, axes, True), 1.0)
+
+
+def _softmax(x: Data, axes: Axes) -> Data:
+    powers = exp(x - _peak(x, axes))
+    return powers / _total(powers, axes)
+
+
+def _log_softmax(x: Data, axes: Axes) -> Data:
+    shifted = x - _peak(x, axes)
+    return shifted - log(_total(exp(shifted), axes))
+
+
+def _logsumexp(x: Data, axes: Axes, keepdims: bool) -> Data:
+    peak = minimum(_peak(x, axes), float(np.finfo(dtype_of(x)).max))
+    out = peak + log(sum_(exp(x - peak), axes, True))
+    if keepdims:
+        return out
+    return reshape(out, tuple(n for axis, n in enumerate(shape_of(x)) if axis not in axes))
+
+
+def _logsumexp_rule(g: Data, out: Data, x: Data, axes: Axes, keepdims: bool) -> Data:
+    g = restore_axes(g, x, axes)
+    return shield(g, g * softmax(x, axes))
+
+
+softmax = fused(
+    "softmax",
+    _softmax,
+    lambda g, out, x, axes: out * (g - sum_(g * out, axes, True)),
+    settings=1,
+    shielded=True,
+)
+log_softmax = fused(
+    "log_softmax",
+    _log_softmax,
+    lambda g, out, x, axes: g - exp(out) * sum_(g, axes, True),
+    settings=1,
+    shielded=True,
+)
+logsumexp = fused("logsumexp", _logsumexp, _logsumexp_rule, settings=2)
+
+
+def _is_label(logits: Data, labels: Data) -> Data:
+    rows, classes = logits.shape
+    return reshape(labels, (rows, 1)) == np.arange(classes)
+
+
+def _cross_entropy_rule(g: Data, out: Data, logits: Data, labels: Data) -> Data:
+    g = restore_axes(g, logits, (1,))
+    one_hot = cast(_is_label(logits, labels), logits.dtype)
+    return shield(g, g * (softmax(logits, (1,)) - one_hot))
+
+
+def _cross_entropy(logits: Data, labels: Data) -> Data:
+    shifted = logits - _peak(logits, (1,))
+    picked = sum_(where(_is_label(logits, labels), shifted, 0.0), (1,), False)
+    return reshape(log(_total(exp(shifted), (1,))), labels.shape) - picked
+
+
+# One loss per row, from logits (rows, classes) and labels (rows,) that are known to be in range.
+cross_entropy = fused("cross_entropy", _cross_entropy, _cross_entropy_rule, None)
+
+
+def _times(weight: Data, cost: Data) -> Data:
+    return shield(weight, weight * cost)  # an outcome that never happens costs nothing
+
+
+def _logistic_loss(z: Data, y: Data) -> Data:
+    return _times(y, softplus(-z)) + _times(1 - y, softplus(z))
+
+
+# Binary cross-entropy of sigmoid(z) against y, entry by entry.
+logistic_loss = fused(
+    "logistic_loss",
+    _logistic_loss,
+    lambda g, out, z, y: g * (sigmoid(z) - y),
+    lambda g, out, z, y: -g * z,
+    shielded=True,
+)
+
+
+def _probability_rule(g: Data, out: Data, p: Data, z: Data, y: Data) -> Data:
+    smallest = float(np.finfo(dtype_of(p)).tiny) ** 0.5
+    return g * ((1 - y) / maximum(sigmoid(-z), smallest) - y / maximum(p, smallest))
+
+
+def _rounding_rule(g: Data, out: Data, p: Data, z: Data, y: Data) -> Data:
+    return g * (p - y) - _probability_rule(g, out, p, z, y) * (p * (1 - p))
+
+
+# The same loss of p = sigmoid(z). The gradient takes the textbook path, through p. Where p has
+# rounded to 0 or 1 that path loses it, so the edge to z carries the difference: otherwise ~0.
+sigmoid_loss = Primitive(
+    "sigmoid_loss",
+    lambda p, z, y: _logistic_loss(z, y),
+    [_probability_rule, _rounding_rule, lambda g, out, p, z, y: -g * z],
+    expand=lambda p, z, y: _logistic_loss(z, y),
+    shielded=True,
+)

@@ -1,0 +1,88 @@
+"""Primitives that reduce some axes. Settings: `axes`, sorted and not negative, and `keepdims`."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from .elementwise import cast, where
+from .movement import broadcast_to, reshape
+from .primitive import Data, Primitive, Shape, dtype_of, fused, shape_of
+
+Axes = tuple[int, ...]
+
+
+def kept_shape(shape: Shape, axes: Axes) -> Shape:
+    return tuple(1 if axis in axes else size for axis, size in enumerate(shape))
+
+
+def restore_axes(reduced: Data, x: Data, axes: Axes) -> Data:
+    """Give a reduction of `x` its axes back, with size 1, so that it broadcasts against `x`."""
+    if len(shape_of(reduced)) in (0, len(shape_of(x))):
+        return reduced
+    return reshape(reduced, kept_shape(shape_of(x), axes))
+
+
+def count_of(x: Data, axes: Axes) -> int:
+    return math.prod([x.shape[axis] for axis in axes])
+
+
+def _reducer(ufunc: np.ufunc) -> Callable[[Data, Axes, bool], Data]:
+    def forward(x: Data, axes: Axes, keepdims: bool) -> Data:
+        if type(x) is np.ndarray and axes == (x.ndim - 1,) and x.shape[-1] < 48 < x.size // 4:
+            # NumPy is slow along a short last axis, and fast along a first one.
+            out = ufunc.reduce(x.reshape(-1, x.shape[-1]).T.copy(), 0)
+            return out.reshape(x.shape[:-1] + (1,) * keepdims)
+        return ufunc.reduce(x, axes, keepdims=keepdims)
+
+    return forward
+
+
+def _sum_rule(g: Data, out: Data, x: Data, axes: Axes, keepdims: bool) -> Data:
+    return broadcast_to(restore_axes(g, x, axes), shape_of(x))
+
+
+def _extreme_rule(g: Data, out: Data, x: Data, axes: Axes, keepdims: bool) -> Data:
+    winners = x == restore_axes(out, x, axes)
+    ties = sum_(cast(winners, dtype_of(x)), axes, True)
+    return where(winners, restore_axes(g, x, axes) / ties, 0.0)
+
+
+sum_ = Primitive("sum", _reducer(np.add), [_sum_rule], settings=2)
+mean = fused(
+    "mean",
+    lambda x, axes, keepdims: sum_(x, axes, keepdims) / dtype_of(x).type(count_of(x, axes)),
+    lambda g, out, x, axes, keepdims: _sum_rule(g / count_of(x, axes), out, x, axes, keepdims),
+    settings=2,
+)
+_NOT_EMPTY = "an empty axis has no largest or smallest entry"
+amax = Primitive("amax", _reducer(np.maximum), [_extreme_rule], settings=2, hint=_NOT_EMPTY)
+amin = Primitive("amin", _reducer(np.minimum), [_extreme_rule], settings=2, hint=_NOT_EMPTY)
+argmax = Primitive(
+    "argmax",
+    lambda x, axis, keepdims: x.argmax(axis, keepdims=keepdims),
+    settings=2,
+    hint=_NOT_EMPTY,
+)
+argmin = Primitive(
+    "argmin",
+    lambda x, axis, keepdims: x.argmin(axis, keepdims=keepdims),
+    settings=2,
+    hint=_NOT_EMPTY,
+)
+
+
+def unbroadcast(gradient: Data, like: Data) -> Data:
+    """Give a gradient the shape and dtype of its input.
+
+    An input that was broadcast was used many times over, so the gradients of its copies add up.
+    """
+    have, want = shape_of(gradient), shape_of(like)
+    if have != want:
+        if added := len(have) - len(want):
+            gradient = sum_(gradient, tuple(range(added)), False)
+        if stretched := tuple(i for i, size in enumerate(want) if size != have[added + i]):
+            gradient = sum_(gradient, stretched, True)
+    if dtype_of(gradient) != dtype_of(like):
+        gradient = cast(gradient, dtype_of(like))
+    return gradient

@@ -1,0 +1,6 @@
+"""Optimisers, with PyTorch's names and numbers."""
+
+from .methods import SGD, Adagrad, Adam, AdamW, RMSprop
+from .optimizer import Optimizer
+
+__all__ = ["SGD", "Adagrad", "Adam", "AdamW", "Optimizer", "RMSprop"]
