@@ -10,13 +10,8 @@ from .graph import LEFT_JIT, Node
 from .modes import MODE
 from .storage import Box, Lent, Pending, computed, holds_alone, to_data
 
-if TYPE_CHECKING:  # methods are attached at run time, so a type checker must allow any of them
-    Base = Any
-else:
-    Base = Traced
 
-
-class Value(Base):
+class Value(Traced):
     """A scalar or a tensor in the autodiff graph.
 
     Numbers and float arrays are tracked unless `requires_grad=False`. After `loss.backward()`,
@@ -180,6 +175,16 @@ class Value(Base):
         return apply(op, *args)
 
     __hash__ = object.__hash__
+
+    if TYPE_CHECKING:  # what `tinygrad_edu.functions` attaches
+        _any: Any
+        __getitem__ = __setitem__ = __len__ = __iter__ = __float__ = __int__ = _any
+        __add__ = __sub__ = __mul__ = __truediv__ = __pow__ = __matmul__ = __mod__ = _any
+        __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rpow__ = __rmatmul__ = __floordiv__ = _any
+        __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __array__ = _any
+        __neg__ = __abs__ = __invert__ = __and__ = __or__ = __xor__ = __rand__ = __ror__ = _any
+
+        def __getattr__(self, name: str) -> Any: ...
 
 
 def wrap(data: Data, node: Node | None = None) -> Value:

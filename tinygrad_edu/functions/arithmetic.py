@@ -164,7 +164,7 @@ def clamp(x: Any, min: Any = None, max: Any = None) -> Value:
     return x
 
 
-clip = Value.clip = clamp
+clip = Value.clip = clamp  # type: ignore[attr-defined]
 
 
 def _on_booleans(function: Callable[..., Value], symbol: str) -> Callable[..., Value]:

@@ -39,5 +39,5 @@ def dropout(x: Any, p: float = 0.5, training: bool = True) -> Value:
     x = as_float(x)
     if not checked_probability(p) or not training:
         return x
-    kept: Value = x * (generator().random(x.shape, np.float32) >= p)
-    return kept / (1.0 - p if p < 1 else 1.0)
+    kept = x * (generator().random(x.shape, np.float32) >= p)
+    return kept / (1 - p) if p < 1 else kept

@@ -70,7 +70,7 @@ def binary_cross_entropy(input: Any, target: Any, *, reduction: str = "mean") ->
     if (logits := logits_of(p)) is not None:
         return reduced(name, apply(ops.sigmoid_loss, p, logits, y), reduction)
     _check_probabilities(name, "predictions", p, f"apply a sigmoid, or use {name}_with_logits")
-    return reduced(name, -(y * _bounded_log(p) + (1 - y) * _bounded_log(-p + 1)), reduction)
+    return reduced(name, -(y * _bounded_log(p) + (1 - y) * _bounded_log(1 - p)), reduction)
 
 
 def _bounded_log(p: Value) -> Value:
