@@ -1,0 +1,19 @@
+"""Data: bundled and generated sets, loaders, and readers for files."""
+
+import importlib
+from typing import Any
+
+# Each name and its module, which loads on first use: some of them need an extra.
+_LAZY_NAMES = {
+    "load_digits": "bundled",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY_NAMES:
+        raise AttributeError(f"{__name__} has no attribute {name!r}")
+    return getattr(importlib.import_module(f".{_LAZY_NAMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_LAZY_NAMES)
