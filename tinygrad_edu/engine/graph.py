@@ -90,11 +90,11 @@ def pull_back(
                 share = settle(rule(*map(_as_numpy, (g, out, *inputs))))
         else:
             continue
-        # A finite float for a float, the usual case in a scalar graph, needs nothing more.
-        if not (type(share) is float is type(inputs[i]) and share - share == 0):
-            if share is None:
-                continue
-            share = unbroadcast(shield(g, share) if op.shielded else share, inputs[i])
+        if share is None:
+            continue
+        x = inputs[i]
+        if not (type(share) is float is type(x) and share - share == 0):  # a finite float is ready
+            share = unbroadcast(shield(g, share) if op.shielded else share, x)
         sent.append((parent, share))
     return sent
 

@@ -9,18 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from ..ops import Data, Shape, settle
+from ..ops import Data, settle
 
 
-class Box:
-    """Stands where a Value's array would, when reading that array takes a step."""
-
-    __slots__ = ()
-    shape: Shape
-    dtype: np.dtype
-
-
-class Lent(Box):
+class Lent:
     """An array that `.data` handed out. The user may write to it, so ops read a copy."""
 
     __slots__ = ("array", "shape", "dtype")
@@ -29,7 +21,7 @@ class Lent(Box):
         self.array, self.shape, self.dtype = array, array.shape, array.dtype
 
 
-class Pending(Box):
+class Pending:
     """A result that `jit` has yet to compute. `result` is None until the tape has run."""
 
     __slots__ = ("tape", "term", "result", "__weakref__")

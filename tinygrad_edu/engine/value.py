@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..ops import Data, Primitive, Shape, Traced, dtype_of, shape_of
+from ..ops import FLOAT64, Data, Primitive, Shape, Traced, dtype_of, shape_of
 from .graph import LEFT_JIT, Node
 from .modes import MODE
-from .storage import Box, Lent, Pending, computed, holds_alone, to_data
+from .storage import Lent, Pending, computed, holds_alone, to_data
 
 
 class Value(Traced):
@@ -46,11 +46,11 @@ class Value(Traced):
 
     @property
     def shape(self) -> Shape:
-        return shape_of(self._data)
+        return getattr(self._data, "shape", ())
 
     @property
     def dtype(self) -> np.dtype:
-        return dtype_of(self._data)
+        return getattr(self._data, "dtype", FLOAT64)
 
     @property
     def name(self) -> str | None:
@@ -150,10 +150,12 @@ class Value(Traced):
 
     def _array(self) -> Data:
         """The numbers, to read at once and not to keep."""
-        if type(self._data) is Lent:
-            return self._data.array
-        self._data = computed(self._data)
-        return self._data
+        data = self._data
+        if type(data) is Lent:
+            return data.array
+        if type(data) is Pending:
+            data = self._data = computed(data)
+        return data
 
     def _writable(self) -> Data:
         """The array, made this Value's alone so that it can be written to."""
@@ -198,23 +200,25 @@ def wrap(data: Data, node: Node | None = None) -> Value:
 
 def apply(op: Primitive, *args: Any) -> Value:
     """Run a primitive on Values or raw data, and add it to the graph if an operand is tracked."""
+    mode = MODE.get()
     inputs = list(args)
     parents: list[Node | str | None] = []
     tracked = False
     for i in range(len(args) - op.settings):
         arg = args[i]
         if isinstance(arg, Value):
-            inputs[i] = arg._operand() if isinstance(arg._data, Box) else arg._data
+            data = arg._data
+            if type(data) is Lent or type(data) is Pending:
+                data = arg._operand() if mode.tape else computed(arg._operand())
+            inputs[i] = data
             if arg._node:
-                tracked = True
+                tracked = mode.grad and bool(op.rules or op.joint_rule)
             parents.append(arg._node or arg._name)
         else:
             if type(arg) is not float:
                 inputs[i] = float(arg) if type(arg) is int else to_data(arg)
             parents.append(None)
 
-    mode = MODE.get()
-    tracked = tracked and mode.grad and bool(op.rules or op.joint_rule)
     if mode.tape:
         return mode.tape.record(op, inputs, parents, tracked)
     out = run(op, inputs)
@@ -228,7 +232,7 @@ def apply(op: Primitive, *args: Any) -> Value:
 def run(op: Primitive, inputs: list[Any]) -> Data:
     """An op's forward, with an error that names the op if the shapes do not fit."""
     try:
-        return op(*[computed(data) for data in inputs])
+        return op(*inputs)
     except ValueError as error:
         if not op.hint:
             raise

@@ -30,6 +30,12 @@ def inverse(order: Sequence[int]) -> tuple[int, ...]:
     return tuple(sorted(range(len(order)), key=order.__getitem__))
 
 
+def _broadcast_to(x: Data, shape: Shape) -> Data:
+    if isinstance(x, np.generic):  # the start of most backward passes, and 4x quicker this way
+        return np.ndarray(shape, x.dtype, x, 0, (0,) * len(shape))
+    return np.broadcast_to(x, shape)
+
+
 def _unslice(x: Data, key: Key, shape: Shape) -> Data:
     out = np.zeros(shape, dtype_of(x))
     out[as_slices(key)] = x
@@ -73,7 +79,7 @@ permute = Primitive(
 )
 broadcast_to = Primitive(
     "broadcast_to",
-    np.broadcast_to,
+    _broadcast_to,
     [lambda g, out, x, shape: g],  # the walk sums over the copies, as for any broadcast
     settings=1,
     hint="only axes of size 1 can grow, and new axes go in front",

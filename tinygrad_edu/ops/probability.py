@@ -1,5 +1,7 @@
 """Softmax, its relatives and the cross-entropies: fused, so that they stay finite and exact."""
 
+from functools import cache
+
 import numpy as np
 
 from .elementwise import cast, exp, log, maximum, minimum, shield, sigmoid, softplus, where
@@ -12,7 +14,12 @@ def _peak(x: Data, axes: Axes) -> Data:
     """What to subtract so that exp cannot overflow. Finite even where a row is all -inf."""
     if 0 in shape_of(x):
         return 0.0
-    return maximum(amax(x, axes, True), float(np.finfo(dtype_of(x)).min))
+    return maximum(amax(x, axes, True), -_largest(dtype_of(x)))
+
+
+@cache
+def _largest(dtype: np.dtype) -> float:
+    return float(np.finfo(dtype).max)
 
 
 def _total(powers: Data, axes: Axes) -> Data:
@@ -20,18 +27,25 @@ def _total(powers: Data, axes: Axes) -> Data:
     return maximum(sum_(powers, axes, True), 1.0)
 
 
+def _by_columns(x: Data) -> Data:
+    """NumPy is slow along short rows, so lay a matrix of them out by columns."""
+    return np.asfortranarray(x) if type(x) is np.ndarray and x.ndim == 2 and x.shape[1] < 48 else x
+
+
 def _softmax(x: Data, axes: Axes) -> Data:
+    x = _by_columns(x)
     powers = exp(x - _peak(x, axes))
     return powers / _total(powers, axes)
 
 
 def _log_softmax(x: Data, axes: Axes) -> Data:
+    x = _by_columns(x)
     shifted = x - _peak(x, axes)
     return shifted - log(_total(exp(shifted), axes))
 
 
 def _logsumexp(x: Data, axes: Axes, keepdims: bool) -> Data:
-    peak = minimum(_peak(x, axes), float(np.finfo(dtype_of(x)).max))
+    peak = minimum(_peak(x, axes), _largest(dtype_of(x)))
     out = peak + log(sum_(exp(x - peak), axes, True))
     if keepdims:
         return out
@@ -60,24 +74,43 @@ log_softmax = fused(
 logsumexp = fused("logsumexp", _logsumexp, _logsumexp_rule, settings=2)
 
 
-def _is_label(logits: Data, labels: Data) -> Data:
-    rows, classes = logits.shape
-    return reshape(labels, (rows, 1)) == np.arange(classes)
-
-
 def _cross_entropy_rule(g: Data, out: Data, logits: Data, labels: Data) -> Data:
     g = restore_axes(g, logits, (1,))
-    one_hot = cast(_is_label(logits, labels), logits.dtype)
-    return shield(g, g * (softmax(logits, (1,)) - one_hot))
+    return shield(g, g * (softmax(logits, (1,)) - one_hot(labels, logits.shape[1], logits.dtype)))
 
 
 def _cross_entropy(logits: Data, labels: Data) -> Data:
-    shifted = logits - _peak(logits, (1,))
-    picked = sum_(where(_is_label(logits, labels), shifted, 0.0), (1,), False)
-    return reshape(log(_total(exp(shifted), (1,))), labels.shape) - picked
+    return -pick(log_softmax(logits, (1,)), labels)
 
 
-# One loss per row, from logits (rows, classes) and labels (rows,) that are known to be in range.
+def _one_hot(labels: Data, classes: int, dtype: np.dtype) -> Data:
+    out = np.zeros((len(labels), classes), dtype)
+    out[np.arange(len(labels)), labels] = 1
+    return out
+
+
+def _is_label(labels: Data, classes: int) -> Data:
+    return reshape(labels, (*labels.shape, 1)) == np.arange(classes)
+
+
+# In these three, labels have shape (rows,), are known to be in range, and name a column each.
+one_hot = Primitive(
+    "one_hot",
+    _one_hot,
+    settings=2,
+    expand=lambda labels, classes, dtype: cast(_is_label(labels, classes), dtype),
+)
+pick = Primitive(
+    "pick",
+    lambda x, labels: x[np.arange(len(labels)), labels],
+    [
+        lambda g, out, x, labels: where(
+            _is_label(labels, x.shape[1]), restore_axes(g, x, (1,)), 0.0
+        ),
+        None,
+    ],
+    expand=lambda x, labels: sum_(where(_is_label(labels, x.shape[1]), x, 0.0), (1,), False),
+)
 cross_entropy = fused("cross_entropy", _cross_entropy, _cross_entropy_rule, None)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from .elementwise import cast, where
 from .movement import broadcast_to, reshape
-from .primitive import Data, Primitive, Shape, dtype_of, fused, shape_of
+from .primitive import FLOAT64, Data, Primitive, Shape, dtype_of, fused, shape_of
 
 Axes = tuple[int, ...]
 
@@ -29,9 +29,10 @@ def count_of(x: Data, axes: Axes) -> int:
 
 def _reducer(ufunc: np.ufunc) -> Callable[[Data, Axes, bool], Data]:
     def forward(x: Data, axes: Axes, keepdims: bool) -> Data:
-        if type(x) is np.ndarray and axes == (x.ndim - 1,) and x.shape[-1] < 48 < x.size // 4:
+        last = axes and 0 < axes[0] == x.ndim - 1
+        if last and x.flags.c_contiguous and x.shape[-1] < 48 < x.size // 8:
             # NumPy is slow along a short last axis, and fast along a first one.
-            out = ufunc.reduce(x.reshape(-1, x.shape[-1]).T.copy(), 0)
+            out = ufunc.reduce(np.ascontiguousarray(x.reshape(-1, x.shape[-1]).T))
             return out.reshape(x.shape[:-1] + (1,) * keepdims)
         return ufunc.reduce(x, axes, keepdims=keepdims)
 
@@ -77,12 +78,13 @@ def unbroadcast(gradient: Data, like: Data) -> Data:
 
     An input that was broadcast was used many times over, so the gradients of its copies add up.
     """
-    have, want = shape_of(gradient), shape_of(like)
+    have, want = getattr(gradient, "shape", ()), getattr(like, "shape", ())
     if have != want:
         if added := len(have) - len(want):
             gradient = sum_(gradient, tuple(range(added)), False)
-        if stretched := tuple(i for i, size in enumerate(want) if size != have[added + i]):
+        if have[added:] != want:
+            stretched = tuple(i for i, size in enumerate(want) if size != have[added + i])
             gradient = sum_(gradient, stretched, True)
-    if dtype_of(gradient) != dtype_of(like):
+    if getattr(gradient, "dtype", FLOAT64) != getattr(like, "dtype", FLOAT64):
         gradient = cast(gradient, dtype_of(like))
     return gradient

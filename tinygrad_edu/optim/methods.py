@@ -176,8 +176,8 @@ class Adam(Optimizer):
         m *= beta1
         m += one_minus_beta1 * g
         v *= beta2
-        v += one_minus_beta2 * g * g
-        return (p if shrink is None else p * shrink) - rate * m / (sqrt(v) + eps), m, v
+        v += g * g * one_minus_beta2
+        return (p if shrink is None else p * shrink) - m / (sqrt(v) + eps) * rate, m, v
 
 
 class AdamW(Adam):

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from ..engine.modes import MODE, enable_grad
-from ..engine.storage import computed, to_data
+from ..engine.storage import to_data
 from ..engine.value import Value, wrap
 from ..ops import Data, settle, shape_of
+from .packing import Cohort, Packer
 
 Group = dict[str, Any]
 
@@ -28,6 +29,7 @@ class Optimizer:
                 f"{type(params).__name__}: pass model.parameters(), or a list"
             )
         self.defaults = defaults
+        self._packer = Packer()
         self.param_groups: list[Group] = []
         self.state: dict[Value, dict[str, Any]] = defaultdict(dict)
         if not (params := list(params)):
@@ -88,28 +90,35 @@ class Optimizer:
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Update every parameter that has a gradient."""
         loss = enable_grad(closure)() if closure else None
-        updates = []  # each: a parameter and its slots, its gradient, and the numbers
+        tape = MODE.get().tape
+        for cohort in self._advance():
+            if tape:
+                tape.update(self.update, cohort)
+            else:
+                self._packer.run(self.update, cohort)
+        return loss
+
+    def _advance(self) -> list[Cohort]:
+        """Count a step for each parameter that has a gradient, and say what to update."""
+        cohorts = []
         for group in self.param_groups:
             slots, step = self.slots(group), 0
             for p in group["params"]:
                 if p._node is None or p._node.grad is None:
                     continue
                 state = self.state[p]
-                if state.get("step", 0) + 1 != step:
-                    step = state.get("step", 0) + 1
-                    numbers = self.numbers(group, step)
-                state["step"] = step
-                targets = [p]
+                state["step"] = own_step = state.get("step", 0) + 1
+                if own_step != step:
+                    step = own_step
+                    rows: list[list[Value]] = []
+                    cohorts.append(Cohort(self.numbers(group, step), rows))
+                row = [p]
                 for name in slots:
                     if name not in state:
                         state[name] = wrap(settle(np.full(p.shape, slots[name], p.dtype)))
-                    targets.append(state[name])
-                updates.append((targets, p._node.grad, numbers))
-        if tape := MODE.get().tape:
-            tape.update(self.update, updates)
-        else:
-            _run_updates(self.update, updates)
-        return loss
+                    row.append(state[name])
+                rows.append(row)
+        return cohorts
 
     def state_dict(self) -> dict[str, Any]:
         """A snapshot of the options and state, with parameters numbered as in PyTorch."""
@@ -154,15 +163,3 @@ class Optimizer:
 
     def _parameters(self) -> list[Value]:
         return [p for group in self.param_groups for p in group["params"]]
-
-
-@np.errstate(all="ignore")
-def _run_updates(update: Callable[..., Sequence[Data]], updates: list[Any]) -> None:
-    for targets, gradient, numbers in updates:
-        p = targets[0]._array()
-        if type(p) is float:  # NumPy's answers at 1/0 and in overflow
-            p, kept = np.float64(p), [np.float64(slot._array()) for slot in targets[1:]]
-        else:
-            kept = [slot._writable() for slot in targets[1:]]
-        for target, new in zip(targets, update(p, computed(gradient), kept, *numbers)):
-            target._data = new if type(new) is np.ndarray else settle(new)
