@@ -25,6 +25,7 @@ _LAZY_MODULES = {
     "models",
 }
 _LAZY_NAMES = {
+    "gradcheck": "checks.gradcheck",
     "jit": "compiler",
 }
 

@@ -7,7 +7,9 @@ new graph node, so graphs that were built earlier keep what they saw.
 
 import math
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -121,7 +123,29 @@ def _fitted(new: Value, target: Value) -> Value:
     return new if new.dtype == target.dtype else apply(ops.cast, new, target.dtype)
 
 
+_SAVED: ContextVar[dict[Value, tuple[Any, ...]] | None] = ContextVar("saved", default=None)
+
+
+def _state(x: Value) -> tuple[Any, ...]:
+    return x._data, x._node, x._view, x._logits
+
+
+@contextmanager
+def restoring(*values: Value) -> Iterator[None]:
+    """Afterwards, put back `values` and every Value that the block wrote to, such as a buffer."""
+    saved = {value: _state(value) for value in values}
+    token = _SAVED.set(saved)
+    try:
+        yield
+    finally:
+        _SAVED.reset(token)
+        for value, state in saved.items():
+            value._data, value._node, value._view, value._logits = state
+
+
 def _rebind(target: Value, new: Value) -> None:
+    if (saved := _SAVED.get()) is not None:
+        saved.setdefault(target, _state(target))
     if MODE.get().grad:
         if target._node and target.is_leaf:
             raise RuntimeError(

@@ -1,0 +1,1 @@
+"""Checks of gradients. They read graphs, and never change them."""
