@@ -19,6 +19,7 @@ float32, float64, int32, int64 = map(np.dtype, ("float32", "float64", "int32", "
 
 # The rest loads on first use, so that importing the package costs little more than NumPy does.
 _LAZY_MODULES = {
+    "autograd",
     "data",
     "evaluation",
     "manual",

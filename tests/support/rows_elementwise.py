@@ -1,0 +1,111 @@
+"""Rows for operators and elementwise functions."""
+
+import operator
+
+import numpy as np
+
+import tinygrad_edu as tg
+from tests.support.table import Call, row
+from tinygrad_edu import ops
+
+ANY, POSITIVE, UNIT = (-2, 2), (0.2, 3), (-0.9, 0.9)
+
+
+def unary(name, domain=ANY):
+    @row(*filter(None, [ops.PRIMITIVES.get(name)]), name=name)
+    def build(draw):
+        return Call(lambda lib, x: getattr(lib, name)(x), draw.array(None, *domain))
+
+
+def binary(name, function, *covers, domain=ANY):
+    @row(*covers, name=name)
+    def build(draw):
+        a, b = draw.broadcast(2, *domain)
+        number = draw.choice(1.3, 2)
+        return draw.choice(
+            *[Call(lambda lib, a, b: function(a, b), a, b)] * 2,
+            Call(lambda lib, a: function(a, number), a),
+            Call(lambda lib, b: function(number, b), b),
+        )
+
+
+for name in """neg abs relu sign floor ceil round exp expm1 sin cos atan sinh cosh tanh erf sigmoid
+    square""".split():  # noqa: SIM905
+    unary(name)
+for name in ("log", "log1p", "log2", "log10", "sqrt", "rsqrt", "reciprocal"):
+    unary(name, POSITIVE)
+for name in ("tan", "asin", "acos"):
+    unary(name, UNIT)
+
+binary("add", operator.add, ops.add)
+binary("sub", operator.sub, ops.sub)
+binary("mul", operator.mul, ops.mul)
+binary("div", operator.truediv, ops.div, domain=POSITIVE)
+binary("pow", operator.pow, ops.power, domain=POSITIVE)
+
+
+@row(ops.power_by)
+def fixed_power(draw):
+    n = draw.choice(2, 3, 0, 1, -1, -2, 0.5, 1.5, -0.5, 2.0, 11)
+    x = draw.array(None, 0.3, 1.5) * (draw.choice(1, -1) if n % 1 == 0 else 1)
+    return Call(lambda lib, x: x**n, x)
+
+
+@row(ops.softplus)
+def softplus_primitive(draw):
+    return Call(lambda lib, x: lib.nn.functional.softplus(x), draw.array(None, -8, 8))
+
+
+@row(ops.maximum, ops.minimum)
+def maximum_and_minimum(draw):
+    return Call(lambda lib, a, b: (lib.maximum(a, b), lib.min(a, b)), *draw.broadcast(2))
+
+
+@row(ops.where)
+def where(draw):
+    condition, a, b = draw.broadcast(3)
+    return Call(lambda lib, *xs: (lib.where(*xs), xs[1].where(xs[0], 0.0)), condition > 0, a, b)
+
+
+@row(ops.shield)
+def branch_not_taken(draw):
+    def fn(lib, x):
+        return lib.where(x > 0, x.sqrt() * x.log(), 3 * x)
+
+    x = draw.array(None, *POSITIVE)
+    return Call(fn, np.where(draw.mask(x.shape), x, -x), torch=False)
+
+
+@row()
+def clamp(draw):
+    x = draw.array()
+    low, high = draw.array(draw.within(x.shape)), draw.array(draw.within(x.shape))
+    limits = draw.choice({"min": -0.5}, {"max": 1}, {"min": -1, "max": 0.5}, {"min": 1, "max": 0})
+    return Call(lambda lib, x, *xs: (x.clamp(**limits), lib.clip(x, *xs)), x, low - 2, high + 2)
+
+
+@row(ops.cast)
+def cast(draw):
+    # Rounding to float32 would swamp the differences, so only float32 inputs change dtype here.
+    def fn(lib, x):
+        return ops.cast(ops.cast(x, ops.FLOAT64) * 2, x.dtype) if lib is tg else x * 2
+
+    return Call(fn, draw.array())
+
+
+@row(ops.less, ops.less_equal, ops.equal, ops.not_equal)
+def comparisons(draw):
+    def fn(lib, a, b):
+        a, b = a.round(), b.round()
+        return a < b, a <= b, a > b, a >= b, a == b, a != b, b * (a > 0)
+
+    return Call(fn, *draw.broadcast(2))
+
+
+@row(ops.logical_and, ops.logical_or, ops.logical_not, ops.isfinite)
+def logic(draw):
+    def fn(lib, a, b):
+        p, q, odd = a > 0, b > 0, a.round() / b.round()
+        return p & q, p | q, p ^ q, ~p, odd.isfinite(), odd.isnan(), odd.isinf()
+
+    return Call(fn, *draw.broadcast(2))
