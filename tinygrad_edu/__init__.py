@@ -24,8 +24,11 @@ _LAZY_MODULES = {
     "evaluation",
     "manual",
     "models",
+    "training",
 }
 _LAZY_NAMES = {
+    "TrainingDiverged": "training",
+    "fit": "training",
     "gradcheck": "checks.gradcheck",
     "jit": "compiler",
 }

@@ -1,0 +1,8 @@
+"""`fit`, the training loop, with its history and checkpoints."""
+
+from .divergence import TrainingDiverged
+from .fitting import fit
+from .history import History
+from .penalty import penalised
+
+__all__ = ["History", "TrainingDiverged", "fit", "penalised"]

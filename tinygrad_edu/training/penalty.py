@@ -1,0 +1,36 @@
+"""L2 regularisation: which parameters it applies to, and the sum of their squares."""
+
+import re
+
+from ..engine.composite import composite
+from ..engine.value import Value
+from ..nn import Module
+
+_NORM_LAYER = re.compile(r"Norm(\dd)?$")
+_FREE = re.compile(r"bias|intercept|(^|_)(b[a-z]?|beta|gamma|gain|scale|shift)s?(\d|_|$)", re.I)
+_WEIGHT = re.compile(r"weight|coef|(^|_)ws?(\d|_|$)", re.I)
+
+
+def penalised(model: Module) -> dict[str, Value]:
+    """The parameters that `l2` shrinks, by name: the weights, but no bias and no norm's scale.
+
+    A name such as `w1` or `b1` decides. Where the name says nothing, a matrix is a weight.
+    """
+    in_norms = {
+        parameter
+        for module in model.modules()
+        if any(_NORM_LAYER.search(kind.__name__) for kind in type(module).__mro__)
+        for _, parameter in module._own_parameters()
+    }
+    weights = {}
+    for path, parameter in model.named_parameters():
+        name = path.rstrip(".0123456789").rpartition(".")[2]
+        free = parameter in in_norms or not parameter.requires_grad
+        if not free and (_WEIGHT.search(name) or (parameter.ndim > 1 and not _FREE.search(name))):
+            weights[path] = parameter
+    return weights
+
+
+@composite()
+def sum_of_squares(first: Value, *others: Value) -> Value:
+    return sum(((w * w).sum() for w in others), (first * first).sum())

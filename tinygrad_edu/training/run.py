@@ -1,0 +1,174 @@
+"""The training loop itself. It can be stopped after any step, and taken up from its state."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..engine.modes import MODE, no_grad
+from ..engine.value import Value
+from ..nn import Module
+from ..optim import Optimizer
+from . import snapshots
+from .compiling import CompiledIfItRepays
+from .history import History
+from .metrics import Evaluation, Loss, Metrics
+from .penalty import penalised, sum_of_squares
+
+
+class NotFinite(Exception):
+    """The "loss", the "validation loss" or a "weight" is NaN or infinite, at this step."""
+
+    def __init__(self, what: str, number: float, step: int, loss: Value | None = None) -> None:
+        self.what, self.number, self.step, self.loss = what, number, step, loss
+
+
+@dataclass
+class Run:
+    model: Module
+    loss: Loss
+    optimizer: Optimizer
+    batches: Any  # Batches, or a DataLoader
+    rows: int
+    measured: dict[str, Any]  # the batches to measure after each epoch, by prefix in the history
+    metrics: Metrics
+    epochs: int
+    l2: float
+    patience: int | None
+    schedule: Any
+    schedule_every: str
+    compile: bool | None
+
+    def __post_init__(self) -> None:
+        self.trained = [name for name, p in self.model.named_parameters() if p.requires_grad]
+        self.weights = list(penalised(self.model).values()) if self.l2 else []
+        self.step = CompiledIfItRepays(self._step, self.batches, self.epochs, self.compile, True)
+        self.evaluations = {
+            prefix: Evaluation(self.model, self.loss, self.metrics, rows, self.epochs, self.compile)
+            for prefix, rows in self.measured.items()
+        }
+        self.parts = {
+            "model": self.model,
+            "optimizer": self.optimizer,
+            **({"schedule": self.schedule} if self.schedule else {}),
+            "batches": self.batches,
+            "step": self.step,
+            **{f"{prefix}forward": each.forward for prefix, each in self.evaluations.items()},
+            "progress": self,
+        }
+        self.history = History()
+        self.steps, self.loss_sum, self.rows_seen = 0, 0.0, 0
+        self.best_weights: dict[str, Value] | None = None
+
+    def _penalty(self) -> Value:
+        return sum_of_squares(*self.weights) * (self.l2 / (2 * self.rows))
+
+    def _step(self, *batch: Any) -> Value:
+        self.optimizer.zero_grad()
+        loss = self.loss(self.model(*batch[:-1]), batch[-1])
+        # Eager mode can look first. Under `jit`, looking would cut the compiled step in two.
+        if MODE.get().tape or math.isfinite(_checked(loss).item()):
+            (loss + self._penalty() if self.l2 else loss).backward()
+            self.optimizer.step()
+        return loss
+
+    def advance(self) -> Iterator[None]:
+        """Train to the end, pausing after each step."""
+        step_for = self.step.for_rows
+        schedule = self.schedule if self.schedule_every == "step" else None
+        while self.history.epochs < self.epochs and not self.history.stopped_early:
+            for batch in self.batches:
+                rows = batch[-1].shape[0]
+                loss = step_for(rows)(*batch)
+                if not math.isfinite(number := loss.item()):
+                    raise NotFinite("loss", number, self.steps + 1, loss)
+                del loss  # and with it the graph, before the next one is built
+                self.steps += 1
+                self.loss_sum += number * rows
+                self.rows_seen += rows
+                if schedule:
+                    schedule.step()
+                yield
+            self._finish_epoch()
+
+    def _finish_epoch(self) -> None:
+        measures = {"loss": self.loss_sum / self.rows_seen}
+        if self.l2:
+            with no_grad():
+                measures["penalty"] = self._penalty().item()
+        if self.evaluations:
+            with _evaluating(self.model):
+                for prefix, evaluate in self.evaluations.items():
+                    measures |= {k: v for n, v in evaluate().items() if (k := prefix + n) != "loss"}
+        if not math.isfinite(validation_loss := measures.get("val_loss", 0.0)):
+            raise NotFinite("validation loss", validation_loss, self.steps)
+        if self.schedule:
+            measures["lr"] = float(self.optimizer.param_groups[0]["lr"])
+            if self.schedule_every == "epoch":
+                self.schedule.step()
+        self.history.add(measures)
+        self.loss_sum, self.rows_seen = 0.0, 0
+        if self.patience:
+            self._note_best(validation_loss, self.patience)
+
+    def _note_best(self, validation_loss: float, patience: int) -> None:
+        history, best = self.history, self.history.best_epoch
+        if best is None or validation_loss < history["val_loss"][best - 1]:
+            history.best_epoch, self.best_weights = history.epochs, self.model.state_dict()
+        elif history.epochs - best >= patience:
+            history.stopped_early = True
+
+    def snapshot(self) -> snapshots.Snapshot:
+        """The state to go back to. It raises NotFinite rather than keep broken weights."""
+        snapshot = snapshots.take(self.parts)
+        for name in self.trained:
+            array = snapshot["parts"]["model"][name]._array()
+            if not np.isfinite(array).all():
+                raise NotFinite("weight", np.extract(~np.isfinite(array), array)[0], self.steps)
+        return snapshot
+
+    def restore(self, snapshot: snapshots.Snapshot) -> None:
+        snapshots.restore(self.parts, snapshot)
+        self.optimizer.zero_grad()
+
+    def state_dict(self) -> dict[str, Any]:
+        history = self.history
+        return {
+            "counts": (self.steps, self.loss_sum, self.rows_seen),
+            "measures": dict(history),  # the lists only grow, so they are shared and cut later
+            "epochs": history.epochs,
+            "stopping": (history.best_epoch, history.stopped_early, self.best_weights),
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.steps, self.loss_sum, self.rows_seen = state["counts"]
+        self.history = history = History(
+            {name: column[: state["epochs"]] for name, column in state["measures"].items()}
+        )
+        history.best_epoch, history.stopped_early, self.best_weights = state["stopping"]
+
+
+def _checked(loss: Any) -> Value:
+    if not isinstance(loss, Value):
+        raise TypeError(
+            f"fit: loss(outputs, targets) must return a Value, but gave {type(loss).__name__}: "
+            "pass a function such as F.mse_loss, or an instance such as nn.MSELoss()"
+        )
+    if loss.numel() != 1:
+        raise ValueError(f"fit: the loss has shape {loss.shape}: reduce it with .mean()")
+    return loss
+
+
+@contextmanager
+def _evaluating(model: Module) -> Iterator[None]:
+    """Eval mode, and then each layer's own mode again: one may have been frozen on purpose."""
+    modes = [(module, module.training) for module in model.modules()]
+    model.eval()
+    try:
+        yield
+    finally:
+        for module, mode in modes:
+            module.training = mode

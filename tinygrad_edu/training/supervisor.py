@@ -1,0 +1,74 @@
+"""What goes on around the training loop: progress, snapshots, checkpoints, and ending well."""
+
+import sys
+from collections import deque
+from typing import Any
+
+from tqdm import tqdm
+
+from .divergence import diagnose
+from .history import History
+from .interrupts import DeferredInterrupt
+from .run import NotFinite, Run
+
+_STEPS_PER_SNAPSHOT = 200
+
+
+class _ProgressBar(tqdm):
+    """Steps done, beside the last epoch's measures. It formats those only when it redraws."""
+
+    def __init__(self, run: Run, shown: bool) -> None:
+        self.run = run
+        super().__init__(
+            total=run.epochs * len(run.batches),
+            initial=run.steps,
+            bar_format="{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}",
+            disable=not shown,
+            mininterval=0.1 if sys.stderr.isatty() else 2.0,  # a log keeps every redraw
+        )
+
+    @property
+    def format_dict(self) -> dict[str, Any]:
+        history = self.run.history
+        return super().format_dict | {
+            "prefix": f"epoch {history.epochs}/{self.run.epochs}",
+            "postfix": ", ".join(f"{name} {column[-1]:.4g}" for name, column in history.items()),
+        }
+
+
+def _finished(run: Run) -> History:
+    run.history.steps, run.history.compiled_steps = run.steps, run.step.compiled_calls
+    return run.history
+
+
+def supervise(run: Run, progress: bool) -> History:
+    """Drive `run` to its end. However it ends, the model and the optimiser are whole."""
+    try:
+        start = run.snapshot()
+    except NotFinite as error:
+        raise ValueError(f"fit: the model has a weight of {error.number}: build it anew") from None
+    recent = deque([start], maxlen=2)  # two, so that one is at least a step behind any failure
+    with DeferredInterrupt() as interrupt, _ProgressBar(run, progress) as bar:
+        try:
+            for _ in run.advance():
+                if not run.steps % _STEPS_PER_SNAPSHOT:
+                    recent.append(run.snapshot())
+                if interrupt.pending:
+                    interrupt.deliver()
+                if progress:
+                    bar.update()
+            run.snapshot()
+        except NotFinite as failure:
+            raise diagnose(run, failure, recent[0]) from None
+        except KeyboardInterrupt as error:
+            if interrupt.forced:
+                run.restore(recent[-1])
+            error.history = _finished(run)  # type: ignore[attr-defined]
+            raise
+        except Exception:
+            if not run.history.epochs:  # bad input: by the first epoch's end, every row is seen
+                run.restore(start)
+            raise
+        if run.best_weights is not None:
+            run.model.load_state_dict(run.best_weights)
+    return _finished(run)
