@@ -31,6 +31,8 @@ _LAZY_NAMES = {
     "fit": "training",
     "gradcheck": "checks.gradcheck",
     "jit": "compiler",
+    "load": "saving",
+    "save": "saving",
 }
 
 
