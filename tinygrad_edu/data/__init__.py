@@ -5,6 +5,9 @@ from typing import Any
 
 # Each name and its module, which loads on first use: some of them need an extra.
 _LAZY_NAMES = {
+    **dict.fromkeys(["Dataset", "Subset", "TensorDataset", "random_split"], "datasets"),
+    **dict.fromkeys(["DataLoader", "default_collate"], "loader"),
+    **dict.fromkeys(["read_idx", "read_mat", "read_npz"], "readers"),
     "load_digits": "bundled",
 }
 
