@@ -9,6 +9,7 @@ _LAZY_NAMES = {
     **dict.fromkeys(["DataLoader", "default_collate"], "loader"),
     **dict.fromkeys(["read_idx", "read_mat", "read_npz"], "readers"),
     "load_digits": "bundled",
+    "read_table": "tables",
 }
 
 
