@@ -1,4 +1,4 @@
-"""Starting weights. Each function fills a Value in place and returns it."""
+"""Starting weights. Each function fills a Value, or its `.data`, in place and returns it."""
 
 import math
 from typing import Any
@@ -10,7 +10,10 @@ from ..engine.value import Value
 
 
 def constant_(x: Value, val: Any) -> Value:
-    x.data = np.broadcast_to(val, x.shape)
+    if isinstance(x, np.ndarray):  # as in `init.zeros_(layer.bias.data)`
+        x[...] = val
+    else:
+        x.data = np.broadcast_to(val, x.shape)
     return x
 
 
@@ -30,10 +33,29 @@ def normal_(x: Value, mean: float = 0.0, std: float = 1.0) -> Value:
     return constant_(x, generator().normal(mean, std, x.shape))
 
 
+def trunc_normal_(
+    x: Value, mean: float = 0.0, std: float = 1.0, a: float = -2.0, b: float = 2.0
+) -> Value:
+    """Normal draws, limited to those between a and b."""
+    from scipy.stats import truncnorm  # slow to import, so only when it is used
+
+    if not (a < b and std > 0):
+        raise ValueError(f"trunc_normal_ needs a < b and std > 0, but got {a=}, {b=}, {std=}")
+    low, high = (a - mean) / std, (b - mean) / std
+    return constant_(x, truncnorm.rvs(low, high, mean, std, x.shape, random_state=generator()))
+
+
+def eye_(x: Value) -> Value:
+    if len(x.shape) != 2:
+        raise ValueError(f"eye_ needs a matrix, but got shape {x.shape}")
+    return constant_(x, np.eye(x.shape[0], x.shape[1]))
+
+
 def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
     """The factor that makes up for how much an activation shrinks its input."""
     slope = 0.01 if param is None else param
-    gains = dict.fromkeys(["linear", "conv1d", "conv2d", "sigmoid"], 1.0)
+    linear = ["linear", "conv1d", "conv2d", "conv_transpose1d", "conv_transpose2d"]
+    gains = dict.fromkeys([*linear, "sigmoid"], 1.0) | {"selu": 3 / 4}
     gains |= {"tanh": 5 / 3, "relu": math.sqrt(2), "leaky_relu": math.sqrt(2 / (1 + slope**2))}
     if nonlinearity not in gains:
         raise ValueError(f"calculate_gain: {nonlinearity!r} is not one of {sorted(gains)}")
@@ -75,3 +97,12 @@ def kaiming_uniform_(
 ) -> Value:
     bound = math.sqrt(3) * _kaiming_std(x, a, mode, nonlinearity)
     return uniform_(x, -bound, bound)
+
+
+def orthogonal_(x: Value, gain: float = 1.0) -> Value:
+    """Random rows or columns of length `gain` at right angles, which suits recurrent weights."""
+    columns = _fans(x)["fan_in"]
+    draws = generator().standard_normal(sorted((x.shape[0], columns), reverse=True))
+    q, r = np.linalg.qr(draws)
+    q *= gain * np.sign(np.diag(r))  # without the signs, QR would favour some directions
+    return constant_(x, (q.T if x.shape[0] < columns else q).reshape(x.shape))

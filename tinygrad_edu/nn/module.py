@@ -1,7 +1,7 @@
 """Module: a function with parameters."""
 
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,7 +9,11 @@ import numpy as np
 from ..engine.graph import next_order
 from ..engine.storage import to_data
 from ..engine.value import Value, wrap
+from ..functions import tensor
 from ..ops import shape_of
+from .hooks import Handle, Hook, Hooks
+
+__all__ = ["Module", "Parameter"]
 
 
 class Parameter(Value):
@@ -39,17 +43,31 @@ class Module:
 
     training = True
     _buffers: Mapping[str, bool] = {}  # for each buffer's name, whether it is saved
+    _hooks: Hooks | None = None
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} needs a forward method")
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         start = next_order()
-        out = self.forward(*args, **kwargs)
+        if self._hooks:
+            out = self._hooks.around(self, args, kwargs)
+        else:
+            out = self.forward(*args, **kwargs)
         if type(out) is Value and (node := out._node) and node.order < start:
             # Nodes from `start` down to this one were made in this call: drawings fold by that.
             node.modules = (weakref.ref(self), start, node.modules)
         return out
+
+    def register_forward_pre_hook(self, hook: Hook) -> Handle:
+        """Call `hook(module, inputs)` before each call. What it returns replaces the inputs."""
+        self._hooks = self._hooks or Hooks({}, {})
+        return Handle(self._hooks.before, hook)
+
+    def register_forward_hook(self, hook: Hook) -> Handle:
+        """Call `hook(module, inputs, output)` after each call. What it returns is the output."""
+        self._hooks = self._hooks or Hooks({}, {})
+        return Handle(self._hooks.after, hook)
 
     def _members(self) -> Iterator[tuple[str, Any]]:
         for name, item in vars(self).items():
@@ -75,11 +93,13 @@ class Module:
     def named_modules(self) -> Iterator[tuple[str, "Module"]]:
         return _once((prefix[:-1], module) for prefix, module in self._paths())
 
-    def named_parameters(self) -> Iterator[tuple[str, Value]]:
-        return _once((path + n, p) for path, m in self._paths() for n, p in m._own_parameters())
+    def named_parameters(self, *, recurse: bool = True) -> Iterator[tuple[str, Value]]:
+        paths = self._paths() if recurse else [("", self)]
+        return _once((path + n, p) for path, m in paths for n, p in m._own_parameters())
 
-    def named_buffers(self) -> Iterator[tuple[str, Value]]:
-        return _once((path + n, b) for path, m in self._paths() for n, b in m._own_buffers())
+    def named_buffers(self, *, recurse: bool = True) -> Iterator[tuple[str, Value]]:
+        paths = self._paths() if recurse else [("", self)]
+        return _once((path + n, b) for path, m in paths for n, b in m._own_buffers())
 
     def children(self) -> Iterator["Module"]:
         return (child for _, child in _once(self.named_children()))
@@ -87,16 +107,31 @@ class Module:
     def modules(self) -> Iterator["Module"]:
         return (module for _, module in self.named_modules())
 
-    def parameters(self) -> Iterator[Value]:
+    def parameters(self, recurse: bool = True) -> Iterator[Value]:
         """Every Parameter, once."""
-        return (parameter for _, parameter in self.named_parameters())
+        return (parameter for _, parameter in self.named_parameters(recurse=recurse))
 
-    def buffers(self) -> Iterator[Value]:
-        return (buffer for _, buffer in self.named_buffers())
+    def buffers(self, recurse: bool = True) -> Iterator[Value]:
+        return (buffer for _, buffer in self.named_buffers(recurse=recurse))
+
+    def apply(self, function: Callable[["Module"], Any]) -> Self:
+        """Call `function` on every module, children first. Usually it sets starting weights."""
+        for child in self.children():
+            child.apply(function)
+        function(self)
+        return self
+
+    def add_module(self, name: str, module: "Module | None") -> None:
+        setattr(self, name, module)
+
+    def register_parameter(self, name: str, parameter: Parameter | None) -> None:
+        if not isinstance(parameter, Parameter | None):
+            raise TypeError(f"register_parameter: wrap {name!r} in nn.Parameter")
+        setattr(self, name, parameter)
 
     def register_buffer(self, name: str, value: Any, persistent: bool = True) -> None:
         """Keep state that is saved with the weights but not trained, such as a running mean."""
-        setattr(self, name, None if value is None else Value(value, requires_grad=False))
+        setattr(self, name, None if value is None else tensor(value))
         self._buffers = {**self._buffers, name: persistent}
 
     def train(self, mode: bool = True) -> Self:
@@ -108,9 +143,9 @@ class Module:
     def eval(self) -> Self:
         return self.train(False)
 
-    def zero_grad(self) -> None:
+    def zero_grad(self, set_to_none: bool = True) -> None:
         for parameter in self.parameters():
-            parameter.grad = None
+            parameter.grad = None if set_to_none or parameter.grad is None else 0
 
     def requires_grad_(self, requires_grad: bool = True) -> Self:
         """Freeze or unfreeze every parameter."""
@@ -118,8 +153,13 @@ class Module:
             parameter.requires_grad = requires_grad
         return self
 
-    def to(self, dtype: Any) -> Self:
-        """Convert the float parameters and buffers."""
+    def to(self, device: Any = None, dtype: Any = None) -> Self:
+        """Convert the float parameters and buffers to a dtype. The only device is "cpu"."""
+        if dtype is None and isinstance(device, np.dtype | type):
+            device, dtype = None, device
+        check_device(device)
+        if dtype is None:
+            return self
         if np.dtype(dtype).kind != "f":
             raise TypeError(f"a Module's parameters are floats, so they cannot become {dtype}")
         for value in (*self.parameters(), *self.buffers()):
@@ -129,13 +169,16 @@ class Module:
                 value.grad = gradient
         return self
 
+    def cpu(self) -> Self:
+        return self
+
     def double(self) -> Self:
         return self.to(np.float64)
 
     def float(self) -> Self:
         return self.to(np.float32)
 
-    def _state(self) -> dict[str, Value]:
+    def _saved_values(self) -> dict[str, Value]:
         return {
             prefix + name: value
             for prefix, module in self._paths()
@@ -145,11 +188,11 @@ class Module:
 
     def state_dict(self) -> dict[str, Value]:
         """A snapshot of the parameters and buffers, which later training does not change."""
-        return {key: wrap(value._operand()) for key, value in self._state().items()}
+        return {key: wrap(value._operand()) for key, value in self._saved_values().items()}
 
     def load_state_dict(self, state: Mapping[str, Any], strict: bool = True) -> KeyMismatch:
         """Copy in a `state_dict`. If any part of it does not fit, nothing changes."""
-        own = self._state()
+        own = self._saved_values()
         where = f"{type(self).__name__}.load_state_dict"
         keys = KeyMismatch([k for k in own if k not in state], [k for k in state if k not in own])
         if strict and any(keys):
@@ -174,10 +217,20 @@ class Module:
         """The settings that `repr` shows."""
         return ""
 
+    def _unusual(self, **usual: Any) -> list[str]:
+        """`name=value` for each of these attributes that differs from its usual value."""
+        actual = {name: getattr(self, name, default) for name, default in usual.items()}
+        return [f"{name}={item!r}" for name, item in actual.items() if item != usual[name]]
+
     def __repr__(self) -> str:
         lines = [f"({name}): {child!r}" for name, child in self.named_children()]
         inside = "".join(f"\n{line}" for line in lines).replace("\n", "\n  ")
         return f"{type(self).__name__}({self.extra_repr()}{inside}{chr(10) if lines else ''})"
+
+
+def check_device(device: Any) -> None:
+    if device is not None and str(device) != "cpu":
+        raise ValueError(f"the only device is 'cpu', but got {device!r}")
 
 
 def _once(named: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
