@@ -27,6 +27,7 @@ _LAZY_MODULES = {
     "training",
 }
 _LAZY_NAMES = {
+    "Checkpoint": "training",
     "TrainingDiverged": "training",
     "fit": "training",
     "gradcheck": "checks.gradcheck",

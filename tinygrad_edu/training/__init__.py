@@ -1,8 +1,9 @@
 """`fit`, the training loop, with its history and checkpoints."""
 
+from .checkpoints import Checkpoint
 from .divergence import TrainingDiverged
 from .fitting import fit
 from .history import History
 from .penalty import penalised
 
-__all__ = ["History", "TrainingDiverged", "fit", "penalised"]
+__all__ = ["Checkpoint", "History", "TrainingDiverged", "fit", "penalised"]

@@ -1,13 +1,11 @@
-"""Arrays as batches: checking them, holding some rows out, and dealing the rest."""
+"""Arrays dealt as batches, at about a microsecond each."""
 
-import zlib
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from ..engine.random import generator
-from ..engine.storage import to_data
 from ..engine.value import Value, wrap
 
 Pair = tuple[np.ndarray, np.ndarray]
@@ -15,54 +13,6 @@ Pair = tuple[np.ndarray, np.ndarray]
 # Shuffled rows are gathered this many bytes at a time: one NumPy call serves many small batches,
 # and they are still in the processor's cache when their turn comes.
 _BLOCK_BYTES = 1 << 18
-
-
-def _numbers(name: str, source: Any) -> np.ndarray:
-    if isinstance(source, Value):
-        source = source._operand()
-    plain = type(source) in (np.ndarray, np.memmap) and source.flags.c_contiguous
-    if not (plain and source.dtype.kind in "fiub" and source.dtype.isnative):
-        try:
-            source = to_data(source)
-        except (TypeError, ValueError) as error:
-            raise type(error)(f"fit: {name}: {error}") from None
-    array = np.asarray(source)
-    if not array.ndim or not array.size:
-        raise ValueError(f"fit: {name} has shape {array.shape}: it needs at least one row of data")
-    if array.dtype.kind == "f" and not np.isfinite([array.min(), array.max()]).all():
-        place = np.unravel_index(np.isfinite(array).argmin(), array.shape)
-        raise ValueError(
-            f"fit: {name}{[int(i) for i in place]} is {array[place]}: drop the rows that have "
-            "missing or infinite values, or fill those in"
-        )
-    return array
-
-
-def checked_pair(X: Any, y: Any, prefix: str = "") -> Pair:
-    """Inputs and targets as arrays of finite numbers, with one target for each row."""
-    if y is None:
-        raise TypeError(f"fit: {prefix}y is missing: pass the targets, or X again to reproduce it")
-    X, y = _numbers(f"{prefix}X", X), _numbers(f"{prefix}y", y)
-    if len(X) != len(y):
-        raise ValueError(
-            f"fit: {prefix}X has shape {X.shape} and y has shape {y.shape}: both need one row "
-            "for each example, on the first axis"
-        )
-    return X, y
-
-
-def held_out(X: np.ndarray, y: np.ndarray, share: float, shuffle: bool) -> tuple[Pair, Pair]:
-    """The training rows and the validation rows. Without `shuffle`, those are the last ones."""
-    count = round(share * len(X)) if 0 < share < 1 else 0
-    if not 0 < count < len(X):
-        raise ValueError(
-            f"fit: validation={share} of {len(X)} rows leaves none on one side: give a share "
-            "between 0 and 1, such as 0.2, or a pair (X_val, y_val)"
-        )
-    # The same rows in every call, so that a second `fit` never validates on what the first learnt.
-    order = np.random.default_rng(0).permutation(len(X)) if shuffle else np.arange(len(X))
-    train, validation = order[:-count], order[-count:]
-    return (X[train], y[train]), (X[validation], y[validation])
 
 
 class Batches:
@@ -99,10 +49,6 @@ class Batches:
                 self.dealt += 1
                 yield wrap(X[batch]), wrap(y[batch])
         self.dealt = 0
-
-    def fingerprint(self) -> int:
-        """A number that changes when the data does."""
-        return zlib.crc32(self.y.data, zlib.crc32(self.X.data))
 
     def state_dict(self) -> dict[str, Any]:
         return {"order": self.order, "dealt": self.dealt}

@@ -105,11 +105,13 @@ def diagnose(run: Run, failure: NotFinite, start: Snapshot) -> TrainingDiverged:
         cause = f"the first op to go non-finite was {op}" if op else "a replay did not repeat it"
 
     run.restore(keep)
+    advice = "Lower the learning rate or scale the inputs, or check what that op is given"
+    if not all(_finite(x._array() if isinstance(x, Value) else x) for x in failure.batch):
+        advice = "But the batch itself has NaN or infinity: drop those rows, or fill them in"
     error = TrainingDiverged(
         f"fit: {'a' if failure.what == 'weight' else 'the'} {failure.what} became {failure.number} "
         f"at step {failure.step} (epoch {(failure.step - 1) // len(run.batches) + 1}); {cause}. "
-        f"The model keeps its last good weights, from after {run.steps} steps. Lower the learning "
-        "rate or scale the inputs, or check what that op is given"
+        f"The model keeps its last good weights, from after {run.steps} steps. {advice}"
     )
     history.steps = failure.step
     error.history, error.step, error.op = history, failure.step, op

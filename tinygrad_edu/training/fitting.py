@@ -4,18 +4,20 @@ import math
 from numbers import Integral, Real
 from typing import Any
 
+from ..atomic import FilePath
 from ..engine.modes import MODE, enable_grad
 from ..nn import Module
 from ..nn import functional as F
 from ..optim import SGD, Optimizer
-from .batches import Batches, checked_pair, held_out
+from .autosave import Autosave
 from .history import History
 from .metrics import Loss, named_metrics
 from .penalty import penalised
 from .run import Run
+from .sources import Default, arrange, for_measuring, rows_of
 from .supervisor import supervise
 
-_EVALUATION_BATCHES = 8  # measuring keeps no graph, so this many batches fit in memory at once
+_BATCH_SIZE = Default(32)
 
 
 def fit(
@@ -25,7 +27,7 @@ def fit(
     loss: Loss = F.cross_entropy,
     optimizer: Optimizer | None = None,
     epochs: int = 10,
-    batch_size: int | None = 32,
+    batch_size: int | None = _BATCH_SIZE,
     validation: Any = None,
     l2: float = 0.0,
     distributed: bool = False,
@@ -35,19 +37,24 @@ def fit(
     patience: int | None = None,
     schedule: Any = None,
     schedule_every: str = "epoch",
+    checkpoint: FilePath | None = None,
+    checkpoint_every: int | None = None,
     compile: bool | None = None,
     progress: bool = True,
 ) -> History:
     """Train `model` to map the rows of `X` to those of `y`. It is left in eval mode.
 
+    X: an array; or, with no `y`, a DataLoader of `(*inputs, targets)`, which sets the batches.
     loss: `loss(outputs, targets)`, a mean over the batch.
     optimizer: by default `SGD(model.parameters(), lr=0.1)`.
     batch_size: None takes all the rows at once.
-    validation: `(X_val, y_val)`, or the share of the rows to hold out.
+    validation: `(X_val, y_val)`, a DataLoader, or the share of the rows to hold out.
     l2: adds `l2 / (2m) * sum(w**2)` for m training rows; never for a bias or a norm's scale.
     metrics: "accuracy", "mae", "mse", or functions of the outputs and the targets, as arrays.
     patience: stop after this many epochs with no better validation loss. The best weights are kept.
     schedule: a learning-rate schedule, stepped every "epoch" or "step".
+    checkpoint: a file to save the run in, and to resume it from if the file exists.
+    checkpoint_every: steps between saves. By default they come about once a second.
     compile: whether to run through `jit`. By default it does where that saves time.
 
     Ctrl-C stops after the current step. A loss that is not finite raises `TrainingDiverged`, and
@@ -55,6 +62,7 @@ def fit(
     """
     optimizer = _checked_optimizer(model, optimizer)
     _check_counts(epochs=epochs, batch_size=batch_size, patience=patience)
+    _check_counts(checkpoint_every=checkpoint_every)
     metrics = named_metrics(metrics)
     if distributed:
         raise ValueError("fit: distributed=True is not supported: training runs in one process")
@@ -68,35 +76,24 @@ def fit(
         raise ValueError("fit: l2 found no weights to shrink: name them `weight` or `w`")
     if patience and validation is None:
         raise ValueError("fit: patience watches the validation loss: pass validation=0.2, say")
+    if checkpoint_every and checkpoint is None:
+        raise ValueError("fit: checkpoint_every needs a file to write: pass checkpoint=path")
     if schedule_every not in ("epoch", "step"):
         raise ValueError(f"fit: schedule_every is 'epoch' or 'step', but got {schedule_every!r}")
     if schedule is not None and getattr(schedule, "optimizer", None) is not optimizer:
         raise ValueError("fit: pass a schedule together with the optimizer that it was built on")
 
-    train = checked_pair(X, y)
-    if isinstance(validation, Real):
-        train, validation = held_out(*train, float(validation), shuffle)
-    elif isinstance(validation, tuple | list) and len(validation) == 2:
-        validation = checked_pair(validation[0], validation[1], "validation ")
-    elif validation is not None:
-        raise TypeError("fit: validation is a pair (X_val, y_val), or a share such as 0.2")
-    size = int(batch_size or len(train[0]))
     # Batch norm has no statistics for one row.
     fold_last = any("BatchNorm" in type(module).__name__ for module in model.modules())
-    batches = Batches(train, size, shuffle, fold_last)
-    pairs = {"": train if metrics else None, "val_": validation}
-    measured = {
-        prefix: Batches(pair, _EVALUATION_BATCHES * size, False)
-        for prefix, pair in pairs.items()
-        if pair
-    }
+    batches, validation = arrange(X, y, validation, batch_size, shuffle, fold_last)
+    sources = {"": batches if metrics else None, "val_": validation}
     run = Run(
         model=model,
         loss=loss,
         optimizer=optimizer,
         batches=batches,
-        rows=batches.rows,
-        measured=measured,
+        rows=rows_of(batches),
+        measured={prefix: for_measuring(rows) for prefix, rows in sources.items() if rows},
         metrics=metrics,
         epochs=int(epochs),
         l2=float(l2),
@@ -105,11 +102,12 @@ def fit(
         schedule_every=schedule_every,
         compile=compile,
     )
+    autosave = None if checkpoint is None else Autosave(run, checkpoint, checkpoint_every)
     if not model.training:
         model.train()
     try:
         with enable_grad():
-            return supervise(run, progress)
+            return supervise(run, progress, autosave)
     finally:
         model.eval()
 

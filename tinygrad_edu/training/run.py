@@ -1,7 +1,7 @@
 """The training loop itself. It can be stopped after any step, and taken up from its state."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..engine.modes import MODE, no_grad
+from ..engine.random import same_draws
 from ..engine.value import Value
 from ..nn import Module
 from ..optim import Optimizer
@@ -19,11 +20,13 @@ from .metrics import Evaluation, Loss, Metrics
 from .penalty import penalised, sum_of_squares
 
 
+@dataclass(eq=False)
 class NotFinite(Exception):
-    """The "loss", the "validation loss" or a "weight" is NaN or infinite, at this step."""
-
-    def __init__(self, what: str, number: float, step: int, loss: Value | None = None) -> None:
-        self.what, self.number, self.step, self.loss = what, number, step, loss
+    what: str  # "loss", "validation loss" or "weight"
+    number: float  # NaN, or an infinity
+    step: int
+    loss: Value | None = None
+    batch: Sequence[Any] = ()
 
 
 @dataclass
@@ -43,7 +46,7 @@ class Run:
     compile: bool | None
 
     def __post_init__(self) -> None:
-        self.trained = [name for name, p in self.model.named_parameters() if p.requires_grad]
+        self.trained = [p for p in self.model.parameters() if p.requires_grad]
         self.weights = list(penalised(self.model).values()) if self.l2 else []
         self.step = CompiledIfItRepays(self._step, self.batches, self.epochs, self.compile, True)
         self.evaluations = {
@@ -57,10 +60,10 @@ class Run:
             "batches": self.batches,
             "step": self.step,
             **{f"{prefix}forward": each.forward for prefix, each in self.evaluations.items()},
-            "progress": self,
         }
         self.history = History()
-        self.steps, self.loss_sum, self.rows_seen = 0, 0.0, 0
+        self.steps = 0
+        self.loss_sum, self.rows_seen, self.first_rate = 0.0, 0, 0.0  # of the epoch under way
         self.best_weights: dict[str, Value] | None = None
 
     def _penalty(self) -> Value:
@@ -80,11 +83,13 @@ class Run:
         step_for = self.step.for_rows
         schedule = self.schedule if self.schedule_every == "step" else None
         while self.history.epochs < self.epochs and not self.history.stopped_early:
+            if self.schedule and not self.rows_seen:
+                self.first_rate = float(self.optimizer.param_groups[0]["lr"])
             for batch in self.batches:
-                rows = batch[-1].shape[0]
+                rows = len(batch[-1])
                 loss = step_for(rows)(*batch)
                 if not math.isfinite(number := loss.item()):
-                    raise NotFinite("loss", number, self.steps + 1, loss)
+                    raise NotFinite("loss", number, self.steps + 1, loss, batch)
                 del loss  # and with it the graph, before the next one is built
                 self.steps += 1
                 self.loss_sum += number * rows
@@ -100,13 +105,13 @@ class Run:
             with no_grad():
                 measures["penalty"] = self._penalty().item()
         if self.evaluations:
-            with _evaluating(self.model):
+            with _evaluating(self.model), same_draws():  # measuring never changes the training
                 for prefix, evaluate in self.evaluations.items():
                     measures |= {k: v for n, v in evaluate().items() if (k := prefix + n) != "loss"}
         if not math.isfinite(validation_loss := measures.get("val_loss", 0.0)):
             raise NotFinite("validation loss", validation_loss, self.steps)
         if self.schedule:
-            measures["lr"] = float(self.optimizer.param_groups[0]["lr"])
+            measures["lr"] = self.first_rate
             if self.schedule_every == "epoch":
                 self.schedule.step()
         self.history.add(measures)
@@ -121,33 +126,36 @@ class Run:
         elif history.epochs - best >= patience:
             history.stopped_early = True
 
+    def check_weights(self) -> None:
+        for parameter in self.trained:
+            if not (finite := np.isfinite(array := parameter._array())).all():
+                raise NotFinite("weight", np.extract(~finite, array)[0], self.steps)
+
     def snapshot(self) -> snapshots.Snapshot:
-        """The state to go back to. It raises NotFinite rather than keep broken weights."""
-        snapshot = snapshots.take(self.parts)
-        for name in self.trained:
-            array = snapshot["parts"]["model"][name]._array()
-            if not np.isfinite(array).all():
-                raise NotFinite("weight", np.extract(~np.isfinite(array), array)[0], self.steps)
-        return snapshot
+        """A state to go back to. It raises NotFinite rather than keep broken weights."""
+        self.check_weights()
+        return snapshots.take({"run": self})
 
     def restore(self, snapshot: snapshots.Snapshot) -> None:
-        snapshots.restore(self.parts, snapshot)
+        snapshots.restore({"run": self}, snapshot)
         self.optimizer.zero_grad()
 
     def state_dict(self) -> dict[str, Any]:
         history = self.history
         return {
-            "counts": (self.steps, self.loss_sum, self.rows_seen),
-            "measures": dict(history),  # the lists only grow, so they are shared and cut later
-            "epochs": history.epochs,
+            **{name: part.state_dict() for name, part in self.parts.items()},
+            "counts": (history.epochs, self.steps, self.loss_sum, self.rows_seen, self.first_rate),
+            "history": dict(history),  # its lists only grow, so they are shared now and cut later
             "stopping": (history.best_epoch, history.stopped_early, self.best_weights),
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.steps, self.loss_sum, self.rows_seen = state["counts"]
-        self.history = history = History(
-            {name: column[: state["epochs"]] for name, column in state["measures"].items()}
-        )
+        epochs, self.steps, self.loss_sum, self.rows_seen, self.first_rate = state["counts"]
+        if self.steps > self.epochs * len(self.batches):
+            raise ValueError(f"its run has gone past epochs={self.epochs} already")
+        for name, part in self.parts.items():
+            part.load_state_dict(state[name])
+        self.history = history = History({k: v[:epochs] for k, v in state["history"].items()})
         history.best_epoch, history.stopped_early, self.best_weights = state["stopping"]
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from tqdm import tqdm
 
+from .autosave import Autosave
 from .divergence import diagnose
 from .history import History
 from .interrupts import DeferredInterrupt
@@ -41,7 +42,7 @@ def _finished(run: Run) -> History:
     return run.history
 
 
-def supervise(run: Run, progress: bool) -> History:
+def supervise(run: Run, progress: bool, autosave: Autosave | None) -> History:
     """Drive `run` to its end. However it ends, the model and the optimiser are whole."""
     try:
         start = run.snapshot()
@@ -53,11 +54,15 @@ def supervise(run: Run, progress: bool) -> History:
             for _ in run.advance():
                 if not run.steps % _STEPS_PER_SNAPSHOT:
                     recent.append(run.snapshot())
+                if autosave and (interrupt.pending or autosave.due()):
+                    autosave.save()
                 if interrupt.pending:
                     interrupt.deliver()
                 if progress:
                     bar.update()
-            run.snapshot()
+            run.check_weights()
+            if autosave:
+                autosave.save()
         except NotFinite as failure:
             raise diagnose(run, failure, recent[0]) from None
         except KeyboardInterrupt as error:
@@ -65,8 +70,9 @@ def supervise(run: Run, progress: bool) -> History:
                 run.restore(recent[-1])
             error.history = _finished(run)  # type: ignore[attr-defined]
             raise
-        except Exception:
-            if not run.history.epochs:  # bad input: by the first epoch's end, every row is seen
+        except Exception as error:
+            # Bad input shows in the first epoch, which sees every row. A full disk is not that.
+            if not run.history.epochs and not isinstance(error, OSError | MemoryError):
                 run.restore(start)
             raise
         if run.best_weights is not None:
