@@ -226,3 +226,9 @@ def test_memory_is_flat_over_ten_thousand_steps():
     quiet_fit(mlp(), *blobs(2000), epochs=10, batch_size=2, metrics=memory)
     tracemalloc.stop()
     assert sizes[-1] - sizes[2] < 100_000
+
+
+def test_batch_norm_never_gets_a_last_batch_of_one_row():
+    inner = Recorder()
+    quiet_fit(nn.Sequential(inner, nn.BatchNorm1d(2)), *numbered(17), epochs=1, batch_size=8)
+    assert [len(batch) for batch in inner.seen[True]] == [8, 9]

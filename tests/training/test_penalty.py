@@ -50,3 +50,17 @@ def test_a_home_made_model_has_its_weights_told_from_its_biases():
     model.weights, model.biases = [parameter(3)], [parameter(1, 3)]
     model.frozen = nn.Linear(1, 1).requires_grad_(False)
     assert list(penalised(model)) == ["w", "W1", "basis", "weights.0"]
+
+
+def test_no_built_in_bias_or_norm_is_penalised():
+    model = nn.Sequential(
+        nn.Conv2d(1, 1, 3),
+        nn.BatchNorm2d(1),
+        nn.LayerNorm((2, 3)),
+        nn.RMSNorm((2, 3)),
+        nn.GRU(2, 2),
+        nn.MultiheadAttention(2, 1),
+    )
+    assert list(penalised(model)) == [
+        "0.weight", "4.weight_ih_l0", "4.weight_hh_l0", "5.in_proj_weight", "5.out_proj.weight",
+    ]  # fmt: skip

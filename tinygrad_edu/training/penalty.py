@@ -7,7 +7,8 @@ from ..engine.value import Value
 from ..nn import Module
 
 _NORM_LAYER = re.compile(r"Norm(\dd)?$")
-_FREE = re.compile(r"bias|intercept|(^|_)(b[a-z]?|beta|gamma|gain|scale|shift)s?(\d|_|$)", re.I)
+_FREE = re.compile(r"(^|_)(b[a-z]?|beta|gamma|gain|scale|shift)s?(\d|_|$)", re.I)
+_BIAS = re.compile(r"bias|intercept", re.I)
 _WEIGHT = re.compile(r"weight|coef|(^|_)ws?(\d|_|$)", re.I)
 
 
@@ -25,7 +26,7 @@ def penalised(model: Module) -> dict[str, Value]:
     weights = {}
     for path, parameter in model.named_parameters():
         name = path.rstrip(".0123456789").rpartition(".")[2]
-        free = parameter in in_norms or not parameter.requires_grad
+        free = parameter in in_norms or _BIAS.search(name) or not parameter.requires_grad
         if not free and (_WEIGHT.search(name) or (parameter.ndim > 1 and not _FREE.search(name))):
             weights[path] = parameter
     return weights
