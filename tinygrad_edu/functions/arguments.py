@@ -124,3 +124,8 @@ def extremes(integers: np.ndarray) -> tuple[int, int]:
     if not integers.size:
         return 0, -1
     return integers.item(integers.argmin()), integers.item(integers.argmax())  # beats min and max
+
+
+def fits_within(shape: ops.Shape, whole: ops.Shape) -> bool:
+    """Whether `shape` broadcasts to `whole`, which must not have to grow."""
+    return len(shape) <= len(whole) and all(a in (1, b) for a, b in zip(shape[::-1], whole[::-1]))

@@ -2,8 +2,11 @@
 
 from .activations import *  # noqa: F403
 from .attention import *  # noqa: F403
+from .binary import *  # noqa: F403
+from .categorical import *  # noqa: F403
 from .convolution import *  # noqa: F403
 from .dense import *  # noqa: F403
+from .hinges import *  # noqa: F403
 from .losses import *  # noqa: F403
 from .normalization import *  # noqa: F403
 from .padding import *  # noqa: F403

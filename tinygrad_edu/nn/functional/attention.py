@@ -8,7 +8,7 @@ from ... import ops
 from ...engine.composite import composite
 from ...engine.value import Value, wrap
 from ...functions import where
-from ...functions.arguments import as_float, as_value, in_dtype
+from ...functions.arguments import as_float, as_value, fits_within, in_dtype
 from .activations import dropout
 
 __all__ = ["scaled_dot_product_attention"]
@@ -84,5 +84,5 @@ def _check_broadcast(name: str, q: ops.Shape, k: ops.Shape, v: ops.Shape, mask: 
         scores = (*np.broadcast_shapes(q[:-2], k[:-2], v[:-2]), q[-2], k[-2])
     except ValueError:
         raise ValueError(f"{name}: the batch axes of {q}, {k} and {v} do not agree") from None
-    if len(mask) > len(scores) or any(m not in (1, s) for m, s in zip(mask[::-1], scores[::-1])):
+    if not fits_within(mask, scores):
         raise ValueError(f"{name}: a mask of shape {mask} does not fit scores of shape {scores}")
