@@ -11,6 +11,10 @@ import numpy as np
 
 from ..ops import Data, settle
 
+# glibc gives freed memory back to the system, so every training step would fault its arrays in
+# anew, unless it has seen a larger block come and go. Show it one, which is never touched.
+np.empty(30 * 2**20, np.uint8)
+
 
 class Lent:
     """An array that `.data` handed out. The user may write to it, so ops read a copy."""

@@ -70,6 +70,13 @@ power_by = pointwise(
 
 # Functions of one argument
 
+
+def _relu(x: Data) -> Data:
+    if type(x) is np.ndarray and x.size > 2**13 and x.dtype.kind == "f":
+        return x.clip(0, np.inf)  # slower to start than `maximum`, but then three times as fast
+    return np.maximum(x, 0)
+
+
 exp = pointwise("exp", np.exp, lambda g, out, x: g * out, scalar=math.exp)
 expm1 = pointwise("expm1", np.expm1, lambda g, out, x: g * exp(x), scalar=math.expm1)
 log = pointwise("log", np.log, lambda g, out, x: g / x, scalar=math.log)
@@ -87,14 +94,29 @@ tanh = pointwise("tanh", np.tanh, lambda g, out, x: g * (1 - out * out), scalar=
 absolute = pointwise("abs", np.abs, lambda g, out, x: g * sign(x), scalar=abs)
 relu = pointwise(
     "relu",
-    lambda x: np.maximum(x, 0),
+    _relu,
     lambda g, out, x: where(x > 0, g, 0.0),
     scalar=lambda x: 0.0 if x <= 0 else x,
     shielded=False,
 )
 
 
+# erf(x) = tanh(x * P(x**2)) to within float32's rounding, for this P: a minimax fit, with the
+# highest power first. It is over ten times as fast as SciPy, which works in float64.
+_ERF_FIT = (
+    1.41892905e-7, -5.66901367e-6, 8.76397799e-5, -6.19789337e-4, -1.91827197e-4, 0.102769055,
+    1.12837927,
+)  # fmt: skip
+
+
 def _erf(x: Data) -> Data:
+    if dtype_of(x) == np.float32:
+        square = x * x
+        total = square * _ERF_FIT[0] + _ERF_FIT[1]
+        for coefficient in _ERF_FIT[2:]:
+            total *= square
+            total += coefficient
+        return np.tanh(total * x)
     from scipy.special import erf  # slow to import, so only when it is used
 
     return erf(x)
