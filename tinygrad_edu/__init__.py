@@ -28,12 +28,14 @@ _LAZY_MODULES = {
 }
 _LAZY_NAMES = {
     "Checkpoint": "training",
+    "ConvergenceWarning": "optim.minimize",
     "TrainingDiverged": "training",
     "fit": "training",
     "gradcheck": "checks.gradcheck",
     "jit": "compiler",
     "load": "saving",
     "save": "saving",
+    "minimize": "optim.minimize",
 }
 
 
