@@ -10,6 +10,10 @@ _LAZY_NAMES = {
     **dict.fromkeys(["read_idx", "read_mat", "read_npz"], "readers"),
     "load_digits": "bundled",
     "read_table": "tables",
+    "moons": "generated",
+    "noisy_curve": "generated",
+    "spirals": "generated",
+    "true_curve": "generated",
 }
 
 

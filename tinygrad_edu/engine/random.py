@@ -25,3 +25,11 @@ def same_draws() -> Iterator[None]:
         yield
     finally:
         generator().bit_generator.state = state
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Draw from this seed inside the block, and leave the draws outside it as they were."""
+    with same_draws():
+        manual_seed(seed)
+        yield

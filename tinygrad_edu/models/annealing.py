@@ -1,0 +1,84 @@
+"""Adam until the loss levels off, then with smaller steps, until it levels off for good."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from .. import compiler
+from ..engine.modes import enable_grad, no_grad
+from ..engine.random import generator
+from ..engine.value import Value, wrap
+from ..nn import Module
+from ..optim import Adam
+from ..training.batches import Pair
+
+Cost = Callable[[Any, Any], Value]
+
+ROUND = 50  # the fewest steps whose mean loss is steady enough to judge progress by
+PROGRESS = 0.003  # the share by which a round must beat the best so far
+PATIENCE = 4  # rounds without progress before the learning rate is cut
+CUTS, CUT = 2, 0.2
+
+
+def _batches(train: Pair, size: int) -> Iterator[tuple[Value, Value]]:
+    """Shuffled passes with no end. Batches run on across passes, so all have one shape: one
+    compiled step then serves every batch, fold and training size."""
+    X, y = train
+    order = np.empty(0, dtype=int)
+    while True:
+        while len(order) < size:
+            order = np.concatenate([order, generator().permutation(len(X))])
+        rows, order = order[:size], order[size:]
+        yield wrap(X.take(rows, axis=0)), wrap(y.take(rows, axis=0))
+
+
+def anneal(
+    network: Module,
+    cost: Cost,
+    train: Pair,
+    watched: Callable[[], Value] | None,
+    *,
+    lr: float,
+    batch_size: int,
+    max_iter: int,
+    tol: float,
+    compile: bool,
+) -> tuple[list[float], str]:
+    """The cost in each round (a pass over the rows, or `ROUND` steps), and any problem.
+
+    With `watched`, a loss on held-out rows, progress is judged by that and the best weights kept.
+    """
+    optimizer = Adam([p for p in network.parameters() if p.requires_grad], lr)
+
+    @enable_grad
+    def step(x: Value, y: Value) -> Value:
+        optimizer.zero_grad()
+        loss = cost(x, y)
+        loss.backward()
+        optimizer.step()
+        return loss
+
+    run = compiler.jit(step) if compile else step
+    batches, steps = _batches(train, batch_size), max(ROUND, -(-len(train[0]) // batch_size))
+    costs: list[float] = []
+    goal, lowest, stalled, cuts = np.inf, np.inf, 0, 0
+    best_weights = None
+    while len(costs) < max_iter and cuts <= CUTS:
+        network.train()
+        costs.append(sum(run(x, y).item() for x, y in itertools.islice(batches, steps)) / steps)
+        if not np.isfinite(loss := costs[-1]):
+            raise FloatingPointError(f"the loss became {loss}: lower lr, or scale the inputs")
+        network.eval()
+        if watched and (loss := no_grad(watched)().item()) < lowest:
+            lowest, best_weights = loss, network.state_dict()
+        if loss < goal:
+            goal, stalled = loss * (1 - PROGRESS) - tol, 0
+        elif (stalled := stalled + 1) == PATIENCE:
+            optimizer.param_groups[0]["lr"] *= CUT
+            stalled, cuts = 0, cuts + 1
+    if best_weights:
+        network.load_state_dict(best_weights)
+    network.zero_grad()
+    return costs, "" if cuts > CUTS else "the loss was still falling at max_iter: raise that"

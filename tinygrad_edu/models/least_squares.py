@@ -1,0 +1,66 @@
+"""Minimise |design @ w - y|^2 + |shrink * w|^2, however close to parallel the columns are."""
+
+import contextlib
+
+import numpy as np
+
+# A direction in which the columns vary by less than this share holds only rounding errors.
+NEGLIGIBLE = 1e-13
+
+
+def whitener(design: np.ndarray, shrink: np.ndarray) -> np.ndarray:
+    """A matrix P such that, with w = P @ u, the cost is a round bowl in u.
+
+    That is, P' (design' design + diag(shrink^2)) P is the identity. Directions that change
+    nothing, such as a constant or repeated column gives, are left out, and so get no weight.
+    """
+    rows, columns = design.shape
+    if columns > max(2 * rows, 500) and shrink.any():
+        return _whitener_of_wide(design, shrink)
+    if columns <= rows or shrink.any():
+        gram = design.T @ design
+        gram[np.diag_indices(columns)] += shrink**2
+        used = np.flatnonzero(gram.diagonal())
+        sizes = np.sqrt(gram.diagonal()[used])
+        # Cholesky is several times faster than what follows, but loses twice the digits.
+        with contextlib.suppress(np.linalg.LinAlgError):
+            lower = np.linalg.cholesky(gram[np.ix_(used, used)] / sizes / sizes[:, None])
+            inverse = np.linalg.inv(lower).T
+            if np.sum(inverse**2) < 1e10:
+                return _spread_to(used, inverse / sizes[:, None], columns)
+    stacked = np.vstack([design, np.diag(shrink)]) if shrink.any() else design
+    triangle = np.asarray(np.linalg.qr(stacked, mode="r"))
+    sizes = np.linalg.norm(triangle, axis=0)
+    used = np.flatnonzero(sizes)
+    _, spreads, directions = np.linalg.svd(triangle[:, used] / sizes[used], full_matrices=False)
+    kept = spreads > NEGLIGIBLE * spreads.max(initial=0)
+    return _spread_to(used, directions[kept].T / spreads[kept] / sizes[used, None], columns)
+
+
+def _spread_to(used: np.ndarray, part: np.ndarray, columns: int) -> np.ndarray:
+    whole = np.zeros((columns, part.shape[1]))
+    whole[used] = part
+    return whole
+
+
+def _whitener_of_wide(design: np.ndarray, shrink: np.ndarray) -> np.ndarray:
+    """The penalty keeps the weights within the span of the rows, so work in that span."""
+    held, free = np.flatnonzero(shrink), np.flatnonzero(shrink == 0)
+    span = np.linalg.qr((design[:, held] / shrink[held]).T)[0] / shrink[held, None]
+    inner = whitener(
+        np.hstack([design[:, free], design[:, held] @ span]),
+        np.repeat([0.0, 1.0], [len(free), span.shape[1]]),
+    )
+    whole = _spread_to(held, span @ inner[len(free) :], len(shrink))
+    whole[free] = inner[: len(free)]
+    return whole
+
+
+def solve(design: np.ndarray, y: np.ndarray, shrink: np.ndarray) -> tuple[np.ndarray, int]:
+    """The best weights for each column of y, and how many of them the data determine."""
+    P = whitener(design, shrink)
+    weights = P @ (P.T @ (design.T @ y))
+    for _ in range(2):  # solving again for what is left over wins back the digits lost to rounding
+        downhill = design.T @ (y - design @ weights) - shrink[:, None] ** 2 * weights
+        weights += P @ (P.T @ downhill)
+    return weights, P.shape[1]

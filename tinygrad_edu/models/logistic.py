@@ -1,0 +1,73 @@
+"""Logistic regression."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from ..engine.value import Value, wrap
+from ..nn import functional as F
+from ..optim.minimize import minimize
+from .costs import penalty, sigmoid_error
+from .estimator import Classifier
+from .inputs import as_classes
+from .least_squares import whitener
+from .linear import PolynomialModel
+
+Loss = Callable[[Value, Any], Value]
+
+
+def classification_loss(codes: np.ndarray, outputs: int, output: str) -> tuple[Loss, np.ndarray]:
+    """The loss for a model with this many logits, and the targets in the form that it takes."""
+    if outputs == 1:
+        return sigmoid_error, codes[:, None].astype(np.float64)
+    if output == "sigmoid":
+        return sigmoid_error, np.eye(outputs)[codes]
+    return F.cross_entropy, codes
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class LogisticRegression(Classifier, PolynomialModel):
+    """Minimises the mean cross-entropy plus l2 / 2m * sum(w^2), by L-BFGS.
+
+    Two classes take one sigmoid. More take a softmax, or with `output="sigmoid"` one sigmoid each,
+    which is one-vs-all. The other options are those of `LinearRegression`.
+    """
+
+    output: str = "softmax"
+    max_iter: int = 2000
+    tol: float = 1e-6
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self._check_choice("output", "softmax", "sigmoid")
+        X = self._start_fit(X)
+        self.classes_, codes = as_classes(y, len(X))
+        rows, outputs = len(X), 1 if len(self.classes_) == 2 else len(self.classes_)
+        loss, targets = classification_loss(codes, outputs, self.output)
+        self.basis_, design, shrink = self._prepare(X)
+
+        # With weights P @ u the cost is nearly round in u, whatever the columns' units are.
+        P = whitener(design, shrink / TYPICAL_CURVATURE**0.5) * (rows / TYPICAL_CURVATURE) ** 0.5
+        columns, shrunk, wanted = wrap(design @ P), wrap(shrink[:, None] * P), wrap(targets)
+
+        def cost(u: Value) -> Value:
+            error = loss(columns @ u, wanted)
+            return error + penalty([shrunk @ u], 1, rows) if self.l2 else error
+
+        start = np.zeros((P.shape[1], outputs))
+        found = minimize(cost, start, max_iter=self.max_iter, tol=self.tol, warn=False)
+        self.weights_, self.loss_curve_ = P @ found.x, found.costs
+        coefficients = self.basis_.coefficients(self.weights_)
+        self.intercept_, self.coef_ = coefficients[0], coefficients[1:].T
+        problem = "" if found.converged else found.message
+        if not self.l2 and found.cost * rows < np.log(2):  # one wrong row would cost more than this
+            problem = "the classes are separable, so larger weights always fit better: set l2 > 0"
+        return self._finish_fit(found.iterations, problem)
+
+    def _logits(self, X: Any) -> np.ndarray:
+        X = self._features_like_fit(X)
+        return self.basis_.design(X) @ self.weights_
+
+
+TYPICAL_CURVATURE = 0.05  # of a row's cross-entropy near the optimum: p (1 - p)

@@ -1,0 +1,80 @@
+"""Your own Module as an estimator, so that it can be cross-validated like any other."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+
+from ..engine.modes import no_grad
+from ..engine.value import Value
+from ..functions.views import logits_of
+from ..nn import Module
+from .inputs import as_array, as_numbers, distinct
+from .networks import Network, NetworkClassifier, NetworkRegressor
+
+
+def _as_inputs(X: Any) -> np.ndarray:
+    """Rows of any shape. Integers stay integers, since they may be tokens."""
+    X = as_array(X, "X")
+    X = X if X.dtype.kind in "iu" else as_numbers(X, "X")
+    return X[:, None] if X.ndim == 1 else X
+
+
+@dataclass(eq=False, repr=False)
+class _Custom(Network):
+    build: Callable[[], Module]
+    _: KW_ONLY
+    l2: float = 0.0
+    standardize: bool = False
+
+    def _as_features(self, X: Any) -> np.ndarray:
+        return as_numbers(_as_inputs(X), "X") if self.standardize else _as_inputs(X)
+
+    def _build(self, outputs: int) -> Module:
+        builds = callable(self.build) and not isinstance(self.build, Module)
+        self._check_option("build", builds, "a function that makes a new Module")
+        network = self.build()
+        shared = set(network.parameters()) & set(self.build().parameters())
+        is_new = not any(parameter.requires_grad for parameter in shared)
+        self._check_option("build", is_new, "a function that makes new weights at every call")
+        return network
+
+    def _forward(self, network: Module, x: Any) -> Value:
+        return _by_row(network(x))
+
+
+def _by_row(outputs: Value) -> Value:
+    return outputs.reshape(-1, 1) if len(outputs.shape) == 1 else outputs
+
+
+@dataclass(eq=False, repr=False)
+class ModuleClassifier(_Custom, NetworkClassifier):
+    """Trains `build()`, which gives a logit for each class, or one logit for two classes.
+
+    It may also end in a sigmoid. The options are those of `MLPClassifier`, but the defaults leave
+    the data unscaled and the weights unpenalised.
+    """
+
+    def _forward(self, network: Module, x: Any) -> Value:
+        outputs = network(x)
+        logits = logits_of(outputs)
+        return _by_row(outputs if logits is None else logits)
+
+
+@dataclass(eq=False, repr=False)
+class ModuleRegressor(_Custom, NetworkRegressor):
+    """Trains `build()` to the least squared error. The options are `ModuleClassifier`'s."""
+
+
+def estimator_for(build: Callable[[], Module], sample: Module, X: Any, y: Any) -> Network:
+    """A classifier if y holds labels or the Module has more outputs than y, else a regressor."""
+    y = as_array(y, "y")
+    with no_grad():
+        outputs = np.size(sample.eval()(_as_inputs(X)[:1]).numpy())
+    if y.size > len(y):
+        return ModuleRegressor(build)
+    labels = distinct(y.ravel(), "y")[0]
+    is_binary = len(labels) == 2 and (y.dtype.kind != "f" or set(labels) <= {-1, 0, 1})
+    classifies = outputs > 1 or is_binary or y.dtype.kind not in "fiu"
+    return ModuleClassifier(build) if classifies else ModuleRegressor(build)
