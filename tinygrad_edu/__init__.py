@@ -34,8 +34,8 @@ _LAZY_NAMES = {
     "gradcheck": "checks.gradcheck",
     "jit": "compiler",
     "load": "saving",
-    "save": "saving",
     "minimize": "optim.minimize",
+    "save": "saving",
 }
 
 

@@ -8,12 +8,9 @@ _LAZY_NAMES = {
     **dict.fromkeys(["Dataset", "Subset", "TensorDataset", "random_split"], "datasets"),
     **dict.fromkeys(["DataLoader", "default_collate"], "loader"),
     **dict.fromkeys(["read_idx", "read_mat", "read_npz"], "readers"),
+    **dict.fromkeys(["moons", "noisy_curve", "spirals", "true_curve"], "generated"),
     "load_digits": "bundled",
     "read_table": "tables",
-    "moons": "generated",
-    "noisy_curve": "generated",
-    "spirals": "generated",
-    "true_curve": "generated",
 }
 
 

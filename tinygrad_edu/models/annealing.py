@@ -12,8 +12,8 @@ from ..engine.random import generator
 from ..engine.value import Value, wrap
 from ..nn import Module
 from ..optim import Adam
-from ..training.batches import Pair
 
+Pair = tuple[np.ndarray, np.ndarray]
 Cost = Callable[[Any, Any], Value]
 
 ROUND = 50  # the fewest steps whose mean loss is steady enough to judge progress by

@@ -12,7 +12,6 @@ from ..engine.random import generator, seeded
 from ..engine.value import Value, wrap
 from ..nn import Module
 from ..optim.minimize import minimize
-from ..training.batches import held_out
 from ..training.penalty import penalised
 from .annealing import anneal
 from .costs import penalty, squared_error
@@ -99,13 +98,16 @@ class Network(Estimator):
             found = minimize(lambda _: cost(*every_row), network.eval(), self.solver, **limits)
             return found.costs, "" if found.converged else found.message
 
+        validation = train
+
         def validation_loss() -> Value:
             return loss(self._forward(network, validation[0]), validation[1])
 
         stops_early = len(X) >= 200 if self.early_stopping is None else self.early_stopping
         if stops_early:
             self._check_option("early_stopping", len(X) >= 20, "False for fewer than 20 rows")
-            train, validation = held_out(*train, 0.1, shuffle=True)
+            parts = np.split(generator().permutation(len(X)), [len(X) // 10])
+            validation, train = [(train[0][rows], train[1][rows]) for rows in parts]
         return anneal(
             network,
             cost,
