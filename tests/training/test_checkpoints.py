@@ -159,3 +159,18 @@ def test_when_one_part_does_not_fit_no_part_changes(tmp_path):
 def test_plain_data_is_not_a_part():
     with pytest.raises(TypeError, match="epoch has no state_dict"):
         tg.Checkpoint("run", epoch=3)
+
+
+def test_a_parameter_outside_the_model_is_resumed_too(tmp_path):
+    def run(path, epochs):
+        model, scale = mlp(), tg.Value(1.0)
+        optimizer = optim.Adam([*model.parameters(), scale], 0.1)
+
+        def loss(outputs, targets):
+            return F.cross_entropy(outputs * scale, targets)
+
+        quiet_fit(model, *blobs(), loss, optimizer, epochs, checkpoint=path)
+        return frozen(model), scale.item()
+
+    run(tmp_path / "run", 2)
+    assert run(tmp_path / "run", 4) == run(None, 4)

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..atomic import FilePath
 from .checkpoints import Checkpoint
+from .metrics import name_of
 from .run import Run
 from .sources import fingerprint
 
@@ -27,7 +28,7 @@ class _Setup:
         validation = run.measured.get("val_")
         self.setup = {
             "model": [type(module).__name__ for module in run.model.modules()],
-            "loss": getattr(run.loss, "__name__", type(run.loss).__name__),
+            "loss": name_of(run.loss),
             "optimizer": [type(run.optimizer).__name__, *map(_options, run.optimizer.param_groups)],
             "schedule": {k: v for k, v in schedule.items() if k not in _MOVING},
             "training set": fingerprint(run.batches),

@@ -39,11 +39,15 @@ _NAMED: dict[str, Callable[[np.ndarray, np.ndarray, Loss], np.ndarray]] = {
 }
 
 
+def name_of(function: Any) -> str:
+    return getattr(function, "__name__", type(function).__name__)
+
+
 def named_metrics(metrics: Any) -> Metrics:
     """The `metrics` argument, as a dict by the names that the history will use."""
     if not isinstance(metrics, Mapping):
         listed = [metrics] if isinstance(metrics, str) or callable(metrics) else list(metrics or ())
-        metrics = {getattr(metric, "__name__", str(metric)): metric for metric in listed}
+        metrics = {each if isinstance(each, str) else name_of(each): each for each in listed}
         if len(metrics) < len(listed):
             raise ValueError("fit: two metrics have one name: pass a dict, {name: metric}")
     for name, metric in metrics.items():

@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from ..engine.modes import MODE, no_grad
 from ..engine.random import same_draws
 from ..engine.value import Value
@@ -18,6 +16,7 @@ from .compiling import CompiledIfItRepays
 from .history import History
 from .metrics import Evaluation, Loss, Metrics
 from .penalty import penalised, sum_of_squares
+from .weights import Weights
 
 
 @dataclass(eq=False)
@@ -46,15 +45,15 @@ class Run:
     compile: bool | None
 
     def __post_init__(self) -> None:
-        self.trained = [p for p in self.model.parameters() if p.requires_grad]
-        self.weights = list(penalised(self.model).values()) if self.l2 else []
+        self.weights = Weights(self.model, self.optimizer)
+        self.penalised = list(penalised(self.model).values()) if self.l2 else []
         self.step = CompiledIfItRepays(self._step, self.batches, self.epochs, self.compile, True)
         self.evaluations = {
             prefix: Evaluation(self.model, self.loss, self.metrics, rows, self.epochs, self.compile)
             for prefix, rows in self.measured.items()
         }
         self.parts = {
-            "model": self.model,
+            "weights": self.weights,
             "optimizer": self.optimizer,
             **({"schedule": self.schedule} if self.schedule else {}),
             "batches": self.batches,
@@ -64,10 +63,10 @@ class Run:
         self.history = History()
         self.steps = 0
         self.loss_sum, self.rows_seen, self.first_rate = 0.0, 0, 0.0  # of the epoch under way
-        self.best_weights: dict[str, Value] | None = None
+        self.best_weights: Any = None
 
     def _penalty(self) -> Value:
-        return sum_of_squares(*self.weights) * (self.l2 / (2 * self.rows))
+        return sum_of_squares(*self.penalised) * (self.l2 / (2 * self.rows))
 
     def _step(self, *batch: Any) -> Value:
         self.optimizer.zero_grad()
@@ -122,14 +121,13 @@ class Run:
     def _note_best(self, validation_loss: float, patience: int) -> None:
         history, best = self.history, self.history.best_epoch
         if best is None or validation_loss < history["val_loss"][best - 1]:
-            history.best_epoch, self.best_weights = history.epochs, self.model.state_dict()
+            history.best_epoch, self.best_weights = history.epochs, self.weights.state_dict()
         elif history.epochs - best >= patience:
             history.stopped_early = True
 
     def check_weights(self) -> None:
-        for parameter in self.trained:
-            if not (finite := np.isfinite(array := parameter._array())).all():
-                raise NotFinite("weight", np.extract(~finite, array)[0], self.steps)
+        if (number := self.weights.first_not_finite()) is not None:
+            raise NotFinite("weight", number, self.steps)
 
     def snapshot(self) -> snapshots.Snapshot:
         """A state to go back to. It raises NotFinite rather than keep broken weights."""

@@ -76,5 +76,5 @@ def supervise(run: Run, progress: bool, autosave: Autosave | None) -> History:
                 run.restore(start)
             raise
         if run.best_weights is not None:
-            run.model.load_state_dict(run.best_weights)
+            run.weights.load_state_dict(run.best_weights)
     return _finished(run)
