@@ -80,7 +80,7 @@ def positions_with_rules(op, calls):
 def made_wrong(op, position):
     """The attribute and its value that put one rule out by 1%."""
 
-    flat = tuple(op.rules) == tuple(ops.sign.rules)
+    flat = op in (ops.sign, ops.floor, ops.ceil, ops.rint, ops.floor_divide)
 
     def spoil(share):
         return None if share is None else share + 0.01 if flat else share * 1.01

@@ -3,19 +3,23 @@
 import importlib
 from typing import Any
 
-import numpy as np
-
 from . import nn, ops, optim  # noqa: F401
 from .engine import backward as _backward  # noqa: F401 (it attaches Value.backward)
 from .engine.custom import define_op  # noqa: F401
-from .engine.modes import enable_grad, is_grad_enabled, no_grad  # noqa: F401
+from .engine.modes import (  # noqa: F401
+    enable_grad,
+    inference_mode,
+    is_grad_enabled,
+    no_grad,
+    set_grad_enabled,
+)
 from .engine.random import manual_seed  # noqa: F401
 from .engine.transforms import grad, hessian, jacobian, jvp, value_and_grad  # noqa: F401
 from .engine.value import Value
 from .functions import *  # noqa: F403
+from .functions import linalg  # noqa: F401
 
 Tensor = Value
-float32, float64, int32, int64 = map(np.dtype, ("float32", "float64", "int32", "int64"))
 
 # The rest loads on first use, so that importing the package costs little more than NumPy does.
 _LAZY_MODULES = {
@@ -29,6 +33,7 @@ _LAZY_MODULES = {
 _LAZY_NAMES = {
     "Checkpoint": "training",
     "ConvergenceWarning": "optim.minimize",
+    "Generator": "generator",
     "TrainingDiverged": "training",
     "fit": "training",
     "gradcheck": "checks.gradcheck",

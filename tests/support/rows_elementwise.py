@@ -44,6 +44,71 @@ binary("div", operator.truediv, ops.div, domain=POSITIVE)
 binary("pow", operator.pow, ops.power, domain=POSITIVE)
 
 
+@row(ops.floor_divide, ops.remainder)
+def whole_division(draw):
+    def fn(lib, a, b):
+        return (
+            a // b,
+            a % b,
+            a % 0.7,
+            a.div(b, rounding_mode="trunc"),
+            a.trunc(),
+            a.round(decimals=1),
+        )
+
+    def in_torch(lib, a, b):  # where // has no gradient at all
+        return a.div(b, rounding_mode="floor"), *fn(lib, a, b)[1:]
+
+    a, b = draw.broadcast(2, *POSITIVE)
+    return Call(fn, a * draw.choice(1, -1), b * draw.choice(1, -1), torch=in_torch)
+
+
+@row()
+def integer_arithmetic(draw):
+    def fn(lib, a, b):
+        whole = a // b, a % b, a.div(b, rounding_mode="trunc"), -a * b + 2, a**2, abs(a), 7 % b
+        return *whole, a.clamp(-1, 2), a.floor(), a.round(), a.sum(), a.prod(), a.cumsum(0)
+
+    shape = draw.shape()
+    b = draw.integers(draw.within(shape), 1, 4) * draw.choice(1, -1)
+    return Call(fn, draw.integers(shape, -9, 9), b)
+
+
+@row(ops.atan2)
+def atan2(draw):
+    return Call(lambda lib, y, x: lib.atan2(y, x), *draw.broadcast(2))
+
+
+@row()
+def blends(draw):
+    def fn(lib, x, a, b):
+        scaled = lib.add(x, a, alpha=2), x.sub(a, alpha=0.5), x.addcmul(a, b, value=0.5)
+        return *scaled, x.addcdiv(a, b + 3, value=2), x.lerp(a, 0.3), lib.logaddexp(a, b)
+
+    return Call(fn, *draw.broadcast(3))
+
+
+@row()
+def masked_fill(draw):
+    def fn(lib, x, mask, value):
+        cleaned = x.masked_fill(mask, np.nan).nan_to_num(), x.masked_fill(mask, -np.inf).exp()
+        return x.masked_fill(mask, value), *cleaned, x.masked_select(mask)
+
+    x = draw.array()
+    return Call(fn, x, draw.mask(draw.within(x.shape)), draw.array(()))
+
+
+@row()
+def in_place_methods(draw):
+    def fn(lib, x, y):
+        x = x.clone()
+        x.add_(y, alpha=2).mul_(3).sub_(1).div_(2).clamp_(max=2).masked_fill_(y > 1, 0.5).tanh_()
+        return x, x.clone().copy_(y), x.clone().fill_(2), x.clone().unsqueeze_(0).neg_()
+
+    x = draw.array()
+    return Call(fn, x, draw.array(draw.within(x.shape)))
+
+
 @row(ops.power_by)
 def fixed_power(draw):
     n = draw.choice(2, 3, 0, 1, -1, -2, 0.5, 1.5, -0.5, 2.0, 11)

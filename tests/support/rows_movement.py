@@ -116,7 +116,7 @@ def writing(draw, x, key):
     return Call(fn, x, draw.array(draw.within(where.shape)), torch=flat)
 
 
-@row()
+@row(ops.overwrite)
 def basic_assignment(draw):
     x = draw.array()
     return writing(draw, x, basic_key(draw, x.shape))
@@ -138,3 +138,138 @@ def write_through_views(draw):
         return x
 
     return Call(fn, draw.array((draw.size(empty=False), 3)), draw.array())
+
+
+@row(ops.overwrite)
+def filling_row_by_row(draw):
+    reads = draw.flag()
+
+    def fn(lib, x):
+        out = lib.zeros_like(x)
+        for i, part in enumerate(x):
+            out[i] = part * part + (out[i - 1].clone() if reads else i)
+        filled = out * 1
+        out[::3] = 2 * x[0]
+        return filled, out
+
+    return Call(fn, draw.array((draw.choice(3, 1, 12), *draw.shape(0, 2))))
+
+
+@row()
+def mask_assignment(draw):
+    def fn(lib, x, value):
+        x = x.clone()
+        x[x > 1] = value
+        x[x < 0] *= 2
+        return x
+
+    return Call(fn, draw.array(draw.shape(1)), draw.array(()))
+
+
+@row()
+def split_and_chunk(draw):
+    x = draw.array(draw.choice(draw.shape(1), (11,)))
+    dim, count = draw.dim(x.ndim), draw.integer(1, 4)
+    first = draw.integer(0, x.shape[dim])
+    sizes = [first, x.shape[dim] - first]
+
+    def fn(lib, x):
+        parts = *x.split(count, dim), *lib.split(x, sizes, dim), *x.chunk(count, dim)
+        return *parts, *x.unbind(dim), x.narrow(dim, *sizes)
+
+    return Call(fn, x)
+
+
+@row()
+def flip_and_roll(draw):
+    x = draw.array(draw.shape(1))
+    dims = np.atleast_1d(draw.dims(x.ndim) or 0).tolist()
+    shifts = [draw.integer(-6, 6) for _ in dims]
+    return Call(lambda lib, x: (x.flip(dims), x.roll(shifts, dims), lib.roll(x, shifts[0])), x)
+
+
+@row()
+def repeat_and_expand(draw):
+    x = draw.array(draw.shape(0, 2))
+    counts = [draw.choice(2, 1, 0) for _ in range(x.ndim + draw.integer(0, 1))]
+    sizes = [2, *(3 if size == 1 else -1 for size in x.shape)]
+    return Call(lambda lib, x: (x.repeat(counts), x.tile((2,)), x.expand(*sizes).contiguous()), x)
+
+
+@row()
+def repeat_interleave(draw):
+    x = draw.array(draw.shape(1))
+    dim = draw.dim(x.ndim)
+
+    def fn(lib, x, counts):
+        return x.repeat_interleave(2), x.repeat_interleave(counts, dim=dim)
+
+    return Call(fn, x, draw.integers(x.shape[dim], 0, 3))
+
+
+@row()
+def other_rearrangements(draw):
+    x = draw.array(draw.shape(1, empty=False))
+    a, b, step = draw.dim(x.ndim), draw.dim(x.ndim), draw.integer(1, 3)
+    size = draw.integer(1, x.shape[a])
+
+    def fn(lib, x):
+        joined = lib.vstack([x, x]), lib.hstack([x, x]), lib.column_stack([x, x])
+        grids = lib.meshgrid(x.flatten()[:3], x.flatten()[-2:], indexing="xy" if a else "ij")
+        moved = x.movedim(a, b), x.unflatten(a, (1, -1)), x.unfold(a, size, step), x.select(a, -1)
+        return *joined, *grids, *moved, x.diff(step, a), lib.cat([x.new_zeros(0), x], a)
+
+    return Call(fn, x)
+
+
+def index_for(draw, shape, dim):
+    sizes = [draw.integer(min(size, 1), size) for size in shape]
+    if shape:
+        sizes[dim] = draw.size()
+    return draw.integers(sizes, 0, shape[dim] if shape else 1)
+
+
+@row()
+def gather_and_scatter_add(draw):
+    x = draw.array(draw.shape(empty=False))
+    dim = draw.dim(x.ndim)
+    index = index_for(draw, x.shape, dim)
+
+    def fn(lib, x, index, src):
+        return x.gather(dim, index), x.scatter_add(dim, index, src), x.scatter(dim, index, 1.5)
+
+    return Call(fn, x, index, draw.array(index.shape))
+
+
+@row()
+def scatter(draw):
+    x = draw.array(draw.shape(1, empty=False))
+    dim = draw.dim(x.ndim)
+    index = np.take(x.argsort(dim), range(draw.integer(1, x.shape[dim])), dim)
+
+    def fn(lib, x, index, src):
+        return lib.scatter(x, dim, index, src), x.take_along_dim(index, dim)
+
+    return Call(fn, x, index, draw.array(index.shape))
+
+
+@row()
+def index_select_and_add(draw):
+    x = draw.array(draw.shape(1, empty=False))
+    dim = draw.dim(x.ndim)
+    index = draw.integers(draw.size(), 0, x.shape[dim])
+
+    def fn(lib, x, index, source):
+        return x.index_select(dim, index), x.index_add(dim, index, source, alpha=2)
+
+    return Call(fn, x, index, draw.array(x.take(index, dim).shape))
+
+
+@row()
+def positions_and_counts(draw):
+    def fn(lib, x):
+        found = x.nonzero(), *x.nonzero(as_tuple=True), *lib.where(x > 1), x.count_nonzero()
+        distinct = x.unique(return_inverse=True, return_counts=True)
+        return *found, *distinct, x.flatten().bincount(minlength=2)
+
+    return Call(fn, draw.integers(draw.shape(), 0, 4))

@@ -115,3 +115,47 @@ def sigmoid_loss(draw):
     z = draw.array(None, -5, 5)
     z = z + 50 * draw.mask(z.shape)
     return Call(fn, z, draw.array(z.shape, 0.1, 0.9), torch=with_logits)
+
+
+def with_zeros(draw):
+    x = draw.array(draw.choice(draw.shape(), (7,)))
+    return np.where(draw.mask(x.shape) & draw.mask(x.shape), 0.0, x)
+
+
+@row()
+def prod(draw):
+    x = with_zeros(draw)
+    dim, keepdim = draw.dim(x.ndim), draw.flag()
+    return Call(lambda lib, x: (x.prod(), x.prod(dim, keepdim)), x)
+
+
+@row(ops.cumsum)
+def cumsum_and_cumprod(draw):
+    x = with_zeros(draw)
+    dim = draw.dim(x.ndim)
+    return Call(lambda lib, x: (x.cumsum(dim), lib.cumprod(x, dim)), x)
+
+
+@row(ops.ranking)
+def sort_and_topk(draw):
+    x = draw.array(draw.choice(draw.shape(), draw.shape(), (2, 40)))
+    dim, descending = draw.dim(x.ndim), draw.flag()
+    k = draw.integer(0, min(x.shape[dim], 4)) if x.ndim else 1
+
+    def fn(lib, x):
+        return *x.sort(dim, descending), *x.topk(k, dim, descending), x.argsort(dim, descending)
+
+    return Call(fn, x)
+
+
+@row()
+def ties_keep_their_order(draw):
+    x, descending = draw.integers(draw.shape(1), 0, 2), draw.flag()
+    return Call(lambda lib, x: x.sort(dim=-1, descending=descending, stable=True), x)
+
+
+@row()
+def median(draw):
+    x = draw.array(draw.shape(empty=False))
+    dim, keepdim = draw.dim(x.ndim), draw.flag()
+    return Call(lambda lib, x: (x.median(), *x.median(dim, keepdim)), x)

@@ -38,5 +38,24 @@ def enable_grad(function: Callable[..., Any] | None = None) -> Any:
     return using(grad=True)(function) if function else using(grad=True)
 
 
+class set_grad_enabled:
+    """Switch recording on or off: for a `with` block, or from now on if it is simply called."""
+
+    def __init__(self, mode: bool) -> None:
+        changed = MODE.get()._replace(grad=bool(mode))
+        self._token = MODE.set(DEFAULT if changed == DEFAULT else changed)
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *error: object) -> None:
+        MODE.reset(self._token)
+
+
+def inference_mode(mode: Any = True) -> Any:
+    """`no_grad`, under PyTorch's other name."""
+    return no_grad(mode) if callable(mode) else using(grad=not mode)
+
+
 def is_grad_enabled() -> bool:
     return MODE.get().grad

@@ -91,7 +91,7 @@ def axes_of(name: str, dim: Dims, rank: int) -> tuple[int, ...]:
 
 def sizes_of(sizes: tuple[Any, ...]) -> tuple[int, ...]:
     """Accept both `f(2, 3)` and `f((2, 3))`."""
-    if len(sizes) == 1 and isinstance(sizes[0], Sequence):
+    if len(sizes) == 1 and isinstance(sizes[0], tuple | list | range):
         sizes = tuple(sizes[0])
     return tuple(map(operator.index, sizes))
 

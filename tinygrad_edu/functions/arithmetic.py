@@ -13,18 +13,19 @@ from ..engine.value import Value, apply, method, wrap
 from .arguments import as_float, as_value, promoted
 
 __all__ = [
-    "abs", "acos", "add", "asin", "atan", "ceil", "clamp", "clip", "cos", "cosh", "div", "eq",
-    "erf", "exp", "expm1", "floor", "ge", "gt", "isfinite", "isinf", "isnan", "le", "log", "log1p",
-    "log2", "log10", "logical_and", "logical_not", "logical_or", "logical_xor", "lt", "maximum",
-    "minimum", "mul", "ne", "neg", "pow", "reciprocal", "relu", "round", "rsqrt", "sigmoid",
-    "sign", "sin", "sinh", "sqrt", "square", "sub", "tan", "tanh", "where",
+    "abs", "acos", "add", "asin", "atan", "atan2", "ceil", "clamp", "clip", "cos", "cosh", "div",
+    "eq", "erf", "exp", "expm1", "floor", "floor_divide", "ge", "gt", "isfinite", "isinf", "isnan",
+    "le", "log", "log10", "log1p", "log2", "logical_and", "logical_not", "logical_or",
+    "logical_xor", "lt", "maximum", "minimum", "mul", "ne", "neg", "pow", "reciprocal", "relu",
+    "remainder", "round", "rsqrt", "sigmoid", "sign", "sin", "sinh", "sqrt", "square", "sub", "tan",
+    "tanh", "where",
 ]  # fmt: skip
 
 Operand = Value | float | int | np.ndarray | np.generic | list | tuple
 Binary = Callable[[Any, Any], Value]
 
 
-def _publish(function: Any, name: str, doc: str) -> Any:
+def publish(function: Any, name: str, doc: str) -> Any:
     function.__name__ = function.__qualname__ = name
     function.__doc__ = doc
     return method(function)
@@ -41,7 +42,7 @@ def _unary(op: ops.Primitive, doc: str, read: Callable[[Any], Value] = as_float)
                 pass  # NumPy has an answer: inf or NaN
         return apply(op, read(x))
 
-    return _publish(function, op.name, doc)
+    return publish(function, op.name, doc)
 
 
 def _binary(op: ops.Primitive, name: str, doc: str) -> Binary:
@@ -61,24 +62,28 @@ def _binary(op: ops.Primitive, name: str, doc: str) -> Binary:
                     pass
         return apply(op, *promoted(a, b))
 
-    return _publish(function, name, doc)
+    return publish(function, name, doc)
 
 
-add = _binary(ops.add, "add", "a + b.")
-sub = _binary(ops.sub, "sub", "a - b.")
+_add = _binary(ops.add, "add", "")
+_sub = _binary(ops.sub, "sub", "")
 mul = _binary(ops.mul, "mul", "a * b, entry by entry.")
-div = _binary(ops.div, "div", "a / b.")
+_div = _binary(ops.div, "div", "")
+floor_divide = _binary(ops.floor_divide, "floor_divide", "a // b.")
+remainder = _binary(ops.remainder, "remainder", "a % b, which has the sign of b.")
+_atan2 = _binary(ops.atan2, "atan2", "")
+atan2 = publish(lambda y, x: _atan2(as_float(y), x), "atan2", "The angle of the point (x, y).")
 maximum = _binary(ops.maximum, "maximum", "The larger of a and b. A tie shares the gradient.")
 minimum = _binary(ops.minimum, "minimum", "The smaller of a and b. A tie shares the gradient.")
 lt = _binary(ops.less, "lt", "a < b.")
 le = _binary(ops.less_equal, "le", "a <= b.")
 eq = _binary(ops.equal, "eq", "a == b.")
 ne = _binary(ops.not_equal, "ne", "a != b.")
-gt = _publish(lambda a, b: lt(b, a), "gt", "a > b.")
-ge = _publish(lambda a, b: le(b, a), "ge", "a >= b.")
+gt = publish(lambda a, b: lt(b, a), "gt", "a > b.")
+ge = publish(lambda a, b: le(b, a), "ge", "a >= b.")
 logical_and = _binary(ops.logical_and, "logical_and", "a and b.")
 logical_or = _binary(ops.logical_or, "logical_or", "a or b.")
-logical_xor = _publish(lambda a, b: ne(ne(a, 0), ne(b, 0)), "logical_xor", "a or b, but not both.")
+logical_xor = publish(lambda a, b: ne(ne(a, 0), ne(b, 0)), "logical_xor", "a or b, but not both.")
 logical_not = _unary(ops.logical_not, "not x.", as_value)
 _power = _binary(ops.power, "pow", "")
 
@@ -86,9 +91,9 @@ neg = _unary(ops.neg, "-x.", as_value)
 abs = _unary(ops.absolute, "|x|. Its slope at 0 is taken as 0.", as_value)
 relu = _unary(ops.relu, "max(x, 0). Its slope at 0 is taken as 0.", as_value)
 sign = _unary(ops.sign, "-1, 0 or 1.", as_value)
-floor = _unary(ops.floor, "Round down.")
-ceil = _unary(ops.ceil, "Round up.")
-round = _unary(ops.rint, "Round to the nearest whole number, and halves to even.")
+floor = _unary(ops.floor, "Round down.", as_value)
+ceil = _unary(ops.ceil, "Round up.", as_value)
+_round = _unary(ops.rint, "")
 exp = _unary(ops.exp, "e**x.")
 expm1 = _unary(ops.expm1, "e**x - 1, exact near 0.")
 log = _unary(ops.log, "The natural logarithm.")
@@ -105,14 +110,50 @@ cosh = _unary(ops.cosh, "The hyperbolic cosine.")
 tanh = _unary(ops.tanh, "The hyperbolic tangent.")
 erf = _unary(ops.erf, "The error function.")
 isfinite = _unary(ops.isfinite, "Where x is neither infinite nor NaN.")
-isnan = _publish(lambda x: ne(x, x), "isnan", "Where x is NaN.")
-isinf = _publish(lambda x: eq(abs(x), math.inf), "isinf", "Where x is infinite.")
-log2 = _publish(lambda x: log(x) / math.log(2), "log2", "The logarithm to base 2.")
-log10 = _publish(lambda x: log(x) / math.log(10), "log10", "The logarithm to base 10.")
-square = _publish(lambda x: pow(x, 2), "square", "x**2.")
-rsqrt = _publish(lambda x: pow(x, -0.5), "rsqrt", "1 / sqrt(x).")
-reciprocal = _publish(lambda x: div(1.0, x), "reciprocal", "1 / x.")
+isnan = publish(lambda x: ne(x, x), "isnan", "Where x is NaN.")
+isinf = publish(lambda x: eq(abs(x), math.inf), "isinf", "Where x is infinite.")
+log2 = publish(lambda x: log(x) / math.log(2), "log2", "The logarithm to base 2.")
+log10 = publish(lambda x: log(x) / math.log(10), "log10", "The logarithm to base 10.")
+square = publish(lambda x: pow(x, 2), "square", "x**2.")
+rsqrt = publish(lambda x: pow(x, -0.5), "rsqrt", "1 / sqrt(x).")
+reciprocal = publish(lambda x: div(1.0, x), "reciprocal", "1 / x.")
 _sigmoid = _unary(ops.sigmoid, "")
+
+
+@method
+def add(a: Any, b: Any, *, alpha: Any = None) -> Value:
+    """a + alpha * b."""
+    return _add(a, b if alpha is None else _scaled(b, alpha))
+
+
+@method
+def sub(a: Any, b: Any, *, alpha: Any = None) -> Value:
+    """a - alpha * b."""
+    return _sub(a, b if alpha is None else _scaled(b, alpha))
+
+
+def _scaled(x: Any, factor: Any) -> Any:
+    return x * factor if isinstance(x, int | float) else mul(x, factor)
+
+
+@method
+def div(a: Any, b: Any, *, rounding_mode: str | None = None) -> Value:
+    """a / b, which may be rounded: "floor" rounds down, and "trunc" toward zero."""
+    if rounding_mode is None:
+        return _div(a, b)
+    if rounding_mode not in ("floor", "trunc"):
+        raise ValueError(f"div: rounding_mode is 'floor' or 'trunc', but got {rounding_mode!r}")
+    a, b = promoted(a, b)
+    return a // b if rounding_mode == "floor" else abs(a) // abs(b) * sign(a) * sign(b)
+
+
+@method
+def round(x: Any, decimals: int = 0) -> Value:
+    """Round to the nearest number with that many decimals, and halves to even."""
+    x = as_value(x)
+    if decimals:
+        return (_round(x * 10.0**decimals) / 10.0**decimals).to(x.dtype)
+    return _round(x) if x.dtype.kind == "f" else x.clone()
 
 
 @method
@@ -138,9 +179,14 @@ def _plain(number: float) -> float:
     return int(number) if number % 1 == 0 else number
 
 
-def where(condition: Any, a: Any, b: Any) -> Value:
-    """`a` where the condition holds, else `b`. The branch not taken passes no NaN backward."""
+def where(condition: Any, a: Any = None, b: Any = None) -> Any:
+    """`a` where the condition holds, else `b`. The branch not taken passes no NaN backward.
+
+    Given the condition alone, it is `nonzero(condition, as_tuple=True)`.
+    """
     condition = as_value(condition)
+    if a is None and b is None:
+        return condition.nonzero(as_tuple=True)
     if condition.dtype.kind != "b":
         raise TypeError(
             f"where: the condition must be boolean, but got {condition.dtype}: "
@@ -149,7 +195,7 @@ def where(condition: Any, a: Any, b: Any) -> Value:
     return apply(ops.where, condition, *promoted(a, b))
 
 
-_publish(lambda a, condition, b: where(condition, a, b), "where", "This where true, else b.")
+publish(lambda a, condition, b: where(condition, a, b), "where", "This where true, else b.")
 
 
 @method
@@ -157,6 +203,7 @@ def clamp(x: Any, min: Any = None, max: Any = None) -> Value:
     """Limit x to [min, max]. The gradient passes where x is inside, or on a limit."""
     if min is None and max is None:
         raise ValueError("clamp needs min, max or both")
+    x = as_value(x)
     if min is not None:
         x = where(lt(x, min), min, x)
     if max is not None:
@@ -195,10 +242,12 @@ def define_operator(name: str, function: Binary) -> None:
 
 
 for _name, _function in {
-    "add": add,
-    "sub": sub,
+    "add": _add,
+    "sub": _sub,
     "mul": mul,
-    "truediv": div,
+    "truediv": _div,
+    "floordiv": floor_divide,
+    "mod": remainder,
     "pow": pow,
     "and": _on_booleans(logical_and, "&"),
     "or": _on_booleans(logical_or, "|"),

@@ -1,7 +1,6 @@
 """A Value as other things: a number, an array, another dtype, text, a copy."""
 
 import math
-import operator
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,10 @@ from .. import ops
 from ..engine.modes import MODE
 from ..engine.storage import computed
 from ..engine.value import Value, apply, method, wrap
-from .arguments import axis_of
+from .arguments import as_value, axis_of
+from .devices import CPU, wanted_dtype
 
-__all__: list[str] = []
+__all__ = ["allclose", "equal", "is_floating_point", "is_tensor", "isclose", "numel"]
 
 
 @method
@@ -48,11 +48,11 @@ def size(x: Value, dim: int | None = None) -> Any:
 
 
 @method
-def to(x: Value, dtype: Any) -> Value:
-    """The numbers in another dtype. The gradient flows between floats."""
-    dtype = np.dtype(dtype)
-    if dtype == x.dtype:
-        return x
+def to(x: Value, *targets: Any, copy: bool = False, **options: Any) -> Value:
+    """The numbers in another dtype, or "on the CPU". The gradient flows between floats."""
+    dtype = wanted_dtype(*targets, **options)
+    if dtype is None or dtype == x.dtype:
+        return apply(ops.identity, x) if copy else x
     if dtype.kind not in "fiub":
         raise TypeError(f"a Value holds real numbers, so it cannot become {dtype}")
     return apply(ops.cast, x if dtype.kind == "f" else wrap(x._operand()), dtype)
@@ -114,6 +114,55 @@ def _rebuilt(kind: type[Value], data: Any, tracked: bool, name: str | None, grad
     return value
 
 
+def is_tensor(x: Any) -> bool:
+    """Whether x is a Value."""
+    return isinstance(x, Value)
+
+
+@method
+def is_floating_point(x: Value) -> bool:
+    """Whether x holds floats."""
+    return x.dtype.kind == "f"
+
+
+@method
+def numel(x: Value) -> int:
+    """The number of entries."""
+    return math.prod(x.shape)
+
+
+@method
+def equal(a: Any, b: Any) -> bool:
+    """Whether two Values have the same shape and entries."""
+    return np.array_equal(as_value(a)._array(), as_value(b)._array())
+
+
+@method
+def isclose(
+    a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+) -> Value:
+    """Where |a - b| <= atol + rtol * |b|."""
+    return as_value(np.isclose(as_value(a)._array(), as_value(b)._array(), rtol, atol, equal_nan))
+
+
+@method
+def allclose(a: Any, b: Any, *tolerances: Any, **options: Any) -> bool:
+    """Whether `isclose` holds everywhere."""
+    return bool(isclose(a, b, *tolerances, **options).all())
+
+
+@method
+def retain_grad(x: Value) -> None:
+    """Nothing to do: `.grad` can be read on any tracked Value."""
+
+
+@method
+def __index__(x: Value) -> int:
+    if x.dtype.kind not in "iu" or numel(x) != 1:
+        raise TypeError(f"only one integer can be an index, but got {x.dtype} of shape {x.shape}")
+    return item(x)
+
+
 def _converter(dtype: type) -> Any:
     return lambda x: to(x, dtype)
 
@@ -121,7 +170,16 @@ def _converter(dtype: type) -> Any:
 for _name, _attribute in {
     "ndim": property(lambda x: len(x.shape), doc="The number of axes."),
     "dim": lambda x: len(x.shape),
-    "numel": lambda x: math.prod(x.shape),
+    "nelement": numel,
+    "grad_fn": property(lambda x: x._node and x._node.op, doc="The op that made it, if tracked."),
+    "device": CPU,
+    "is_cuda": False,
+    "cpu": lambda x: x,
+    "cuda": lambda x, *_: to(x, "cuda"),
+    "type": lambda x, dtype: to(x, dtype),
+    "type_as": lambda x, other: to(x, other.dtype),
+    "half": _converter(np.float16),
+    "byte": _converter(np.uint8),
     "astype": to,
     "float": _converter(np.float32),
     "double": _converter(np.float64),
@@ -131,7 +189,6 @@ for _name, _attribute in {
     "__float__": lambda x: float(item(x)),
     "__int__": lambda x: int(item(x)),
     "__bool__": lambda x: bool(item(x)),
-    "__index__": lambda x: operator.index(item(x)),
     "__format__": lambda x, spec: format(item(x), spec) if spec else repr(x),
 }.items():
     setattr(Value, _name, _attribute)

@@ -1,33 +1,66 @@
-"""PyTorch's constructors, with its defaults: float32, and not tracked."""
+"""PyTorch's constructors, with its defaults: float32, and not tracked.
 
+Each takes `dtype`, `device`, `requires_grad` and `name`.
+"""
+
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ..engine.random import generator
+from ..engine.modes import no_grad
 from ..engine.storage import to_data
-from ..engine.value import Value
-from ..ops import dtype_of
-from .arguments import sizes_of
+from ..engine.value import Value, wrap
+from ..ops import settle
+from .arguments import as_value, sizes_of
+from .devices import wanted_dtype
 
 __all__ = [
-    "arange", "eye", "from_numpy", "full", "full_like", "linspace", "ones", "ones_like", "rand",
-    "randint", "randn", "tensor", "zeros", "zeros_like",
+    "FloatTensor", "LongTensor", "arange", "as_tensor", "empty", "empty_like", "eye", "from_numpy",
+    "full", "full_like", "linspace", "logspace", "ones", "ones_like", "tensor", "zeros",
+    "zeros_like",
 ]  # fmt: skip
 
 
-def tensor(
-    data: Any, dtype: Any = None, requires_grad: bool = False, name: str | None = None
+def made(
+    make: Callable[[np.dtype], Any],
+    default: Any,
+    dtype: Any = None,
+    device: Any = None,
+    requires_grad: bool = False,
+    name: str | None = None,
 ) -> Value:
-    """A copy of `data`. An array keeps its dtype; Python floats become float32."""
-    if dtype is None and not hasattr(data, "dtype"):
-        is_float = dtype_of(array := to_data(data)).kind == "f"
-        first = data
-        while isinstance(first, list | tuple) and first:
-            first = first[0]
-        from_arrays = hasattr(first, "dtype")
-        data, dtype = array, np.float32 if is_float and not from_arrays else None
-    return Value(data, requires_grad, name=name, dtype=dtype)
+    """A Value around `make(dtype)`, a new array that nothing else holds."""
+    dtype = wanted_dtype(dtype=default if dtype is None else dtype, device=device)
+    if dtype is None or dtype.kind not in "fiub":
+        raise TypeError(f"a Value holds real numbers, so its dtype cannot be {dtype}")
+    value = wrap(settle(np.asarray(make(dtype), dtype)))
+    value.name, value.requires_grad = name, requires_grad
+    return value
+
+
+def shape_from(sizes: tuple[Any, ...], options: dict[str, Any]) -> tuple[int, ...]:
+    """The shape in `zeros(2, 3)`, `zeros((2, 3))` or `zeros(size=(2, 3))`."""
+    return sizes_of((options.pop("size"),) if not sizes and "size" in options else sizes)
+
+
+def tensor(data: Any, dtype: Any = None, **options: Any) -> Value:
+    """A copy of `data`, with no graph. An array keeps its dtype; Python floats become float32."""
+    first = data
+    while isinstance(first, list | tuple) and first:
+        first = first[0]
+    with no_grad():
+        array = np.asarray(to_data(data._array() if isinstance(data, Value) else data))
+    from_python = array.dtype.kind == "f" and isinstance(first, int | float | list | tuple | range)
+    default = np.float32 if from_python and not hasattr(first, "dtype") else array.dtype
+    return made(lambda _: array, default, dtype, **options)
+
+
+def as_tensor(data: Any, dtype: Any = None, device: Any = None) -> Value:
+    """`data` itself if it is a Value of that dtype, or else a converted copy."""
+    if isinstance(data, Value):
+        return data.to(dtype=dtype, device=device)
+    return tensor(data, dtype, device=device)
 
 
 def from_numpy(array: np.ndarray) -> Value:
@@ -35,72 +68,96 @@ def from_numpy(array: np.ndarray) -> Value:
     return tensor(array)
 
 
-def _floats(array: Any, dtype: Any = None, **options: Any) -> Value:
-    return tensor(array, np.float32 if dtype is None else dtype, **options)
+class FloatTensor:
+    """PyTorch's older constructor: from data, or zeros of the given sizes."""
+
+    dtype: np.dtype = np.dtype(np.float32)
+
+    def __new__(cls, *data: Any) -> Any:
+        if all(type(size) is int for size in data):
+            return zeros(data or 0, dtype=cls.dtype)
+        (numbers,) = data
+        return tensor(numbers, cls.dtype)
+
+
+class LongTensor(FloatTensor):
+    dtype = np.dtype(np.int64)
 
 
 def zeros(*size: Any, **options: Any) -> Value:
-    """Zeros. Like every constructor it takes `dtype`, `requires_grad` and `name`."""
-    return _floats(np.zeros(sizes_of(size), bool), **options)
+    """Zeros."""
+    shape = shape_from(size, options)
+    return made(lambda dtype: np.zeros(shape, dtype), np.float32, **options)
 
 
 def ones(*size: Any, **options: Any) -> Value:
     """Ones."""
-    return _floats(np.ones(sizes_of(size), bool), **options)
+    return full(shape_from(size, options), 1.0, **options)
 
 
-def full(size: Any, fill_value: float, **options: Any) -> Value:
+def full(size: Any, fill_value: Any, **options: Any) -> Value:
     """One number everywhere."""
-    return (_floats if isinstance(fill_value, float) else tensor)(
-        np.full(size, fill_value), **options
-    )
+    number = np.asarray(as_value(fill_value).item())
+    default = np.float32 if number.dtype.kind == "f" else number.dtype
+    return made(lambda dtype: np.full(sizes_of((size,)), number, dtype), default, **options)
 
 
-def full_like(x: Any, fill_value: float, dtype: Any = None, **options: Any) -> Value:
-    """One number everywhere, in the shape and dtype of `x`."""
+def like(x: Any, options: dict[str, Any]) -> dict[str, Any]:
+    """The options that give a constructor the shape and dtype of `x`."""
     x = x if isinstance(x, Value) else np.asarray(x)
-    return tensor(np.full(x.shape, fill_value, x.dtype if dtype is None else dtype), **options)
+    dtype = options.get("dtype")
+    return {"size": x.shape, **options, "dtype": x.dtype if dtype is None else dtype}
+
+
+def full_like(x: Any, fill_value: Any, **options: Any) -> Value:
+    """One number everywhere, in the shape and dtype of `x`."""
+    return full(fill_value=fill_value, **like(x, options))
 
 
 def zeros_like(x: Any, **options: Any) -> Value:
     """Zeros in the shape and dtype of `x`."""
-    return full_like(x, 0, **options)
+    return zeros(**like(x, options))
 
 
 def ones_like(x: Any, **options: Any) -> Value:
     """Ones in the shape and dtype of `x`."""
-    return full_like(x, 1, **options)
+    return ones(**like(x, options))
+
+
+empty, empty_like = zeros, zeros_like
 
 
 def eye(n: int, m: int | None = None, **options: Any) -> Value:
     """The identity matrix."""
-    return _floats(np.eye(n, m), **options)
+    return made(lambda dtype: np.eye(n, m, dtype=dtype), np.float32, **options)
 
 
-def arange(start: float, end: float | None = None, step: float = 1, **options: Any) -> Value:
+def arange(start: Any = 0, end: Any = None, step: Any = 1, **options: Any) -> Value:
     """Numbers from `start` up to, but not including, `end`."""
-    numbers = np.arange(0, start, step) if end is None else np.arange(start, end, step)
-    return (_floats if numbers.dtype.kind == "f" else tensor)(numbers, **options)
+    limits = (0, start, step) if end is None else (start, end, step)
+    start, end, step = (x.item() if isinstance(x, Value) else x for x in limits)
+    if step == 0:
+        raise ValueError("arange needs a step that is not 0")
+    numbers = np.arange(start, end, step)
+    return made(lambda _: numbers, np.float32 if numbers.dtype.kind == "f" else np.int64, **options)
 
 
-def linspace(start: float, end: float, steps: int, **options: Any) -> Value:
+def linspace(start: Any, end: Any, steps: int, **options: Any) -> Value:
     """`steps` evenly spaced numbers from `start` to `end`."""
-    return _floats(np.linspace(start, end, steps), **options)
+    return made(lambda _: np.linspace(float(start), float(end), steps), np.float32, **options)
 
 
-def rand(*size: Any, dtype: Any = None, **options: Any) -> Value:
-    """Uniform draws from [0, 1)."""
-    dtype = np.dtype(np.float32 if dtype is None else dtype)
-    return tensor(generator().random(sizes_of(size), dtype), **options)
+def logspace(start: Any, end: Any, steps: int, base: float = 10.0, **options: Any) -> Value:
+    """`base` to the power of `linspace(start, end, steps)`."""
+    powers = np.linspace(float(start), float(end), steps)
+    return made(lambda _: base**powers, np.float32, **options)
 
 
-def randn(*size: Any, **options: Any) -> Value:
-    """Draws from the standard normal distribution."""
-    return _floats(generator().standard_normal(sizes_of(size)), **options)
+def _with_own_dtype(constructor: Callable[..., Value]) -> Callable[..., Value]:
+    return lambda x, *args, dtype=None, **options: constructor(
+        *args, dtype=x.dtype if dtype is None else dtype, **options
+    )
 
 
-def randint(low: int, high: Any = None, size: Any = None, **options: Any) -> Value:
-    """Integers from [low, high): `randint(high, size)` or `randint(low, high, size)`."""
-    if size is None:
-        low, high, size = 0, low, high
-    return tensor(generator().integers(low, high, size), **options)
+for _name in ("empty", "full", "ones", "tensor", "zeros"):
+    setattr(Value, f"new_{_name}", _with_own_dtype(globals()[_name]))

@@ -6,14 +6,17 @@ after their range has been checked here, so that compiled code never reads out o
 
 import math
 import operator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import ops
+from ..engine.modes import MODE
 from ..engine.value import Value, apply, method, wrap
 from .arguments import as_integers, as_value, extremes
-from .views import view, with_entries, write
+from .arithmetic import where
+from .views import own_array, view, write, write_slice
 
 __all__: list[str] = []
 
@@ -28,6 +31,7 @@ def _entries(key: Any, shape: ops.Shape) -> list[Any]:
             entry = np.asarray(entry)
             if entry.dtype.kind != "b":
                 entry = as_integers("index", "positions", entry)
+                entry = entry if entry.ndim else entry.item()
         entries.append(entry)
     if sum(entry is Ellipsis for entry in entries) > 1:
         raise IndexError("index: only one ... is allowed")
@@ -53,14 +57,22 @@ def in_range(name: str, index: Any, axis: int, size: int) -> Any:
     return index % size if low < 0 else index
 
 
-@method
-def __getitem__(x: Value, key: Any) -> Value:
-    shape = x.shape
+class Plan(NamedTuple):
+    """A key in two stages: integers and slices first, and then index arrays on the result."""
+
+    basic: ops.Key
+    arrays: dict[int, Any]  # by their axis after the first stage
+    together: bool = True  # the arrays stood side by side in the key
+
+
+def _plan(key: Any, shape: ops.Shape) -> Plan:
+    if type(key) is int and shape:
+        return Plan((in_range("index", key, 0, shape[0]), *map(range, shape[1:])), {})
     entries = _entries(key, shape)
     spare = len(shape) - sum(map(_axes_used, entries))
     has_arrays = any(type(entry) is np.ndarray for entry in entries)
     basic: list[int | range | None] = []
-    arrays: dict[int, Any] = {}  # by their axis in the sliced x
+    arrays: dict[int, Any] = {}
     places = []  # where the arrays stood in the key
     axis = 0
     for place, entry in enumerate(entries):
@@ -81,11 +93,17 @@ def __getitem__(x: Value, key: Any) -> Value:
                 basic.append(range(sizes[i]) if sizes else None)
         axis += _axes_used(entry)
     basic += map(range, shape[axis:])
-    if not has_arrays:
-        return view(ops.slice_, x, tuple(basic))
-    if basic != list(map(range, shape)):
-        x = apply(ops.slice_, x, tuple(basic))
-    return _take(x, arrays, together=places[-1] - places[0] < len(places))
+    return Plan(tuple(basic), arrays, not places or places[-1] - places[0] < len(places))
+
+
+@method
+def __getitem__(x: Value, key: Any) -> Value:
+    basic, arrays, together = _plan(key, x.shape)
+    if not arrays:
+        return view(ops.slice_, x, basic)
+    if basic != tuple(map(range, x.shape)):
+        x = apply(ops.slice_, x, basic)
+    return _take(x, arrays, together)
 
 
 def _positions(entry: Any, axis: int, sizes: ops.Shape) -> tuple[Any, ...]:
@@ -96,16 +114,21 @@ def _positions(entry: Any, axis: int, sizes: ops.Shape) -> tuple[Any, ...]:
     return np.atleast_1d(entry).nonzero()
 
 
-def _take(x: Value, arrays: dict[int, Any], together: bool) -> Value:
-    shape = x.shape
+def _flat_index(arrays: dict[int, Any], shape: Any) -> Any:
+    """One index for the axes of `arrays`, folded into one."""
+    (_, rows), *rest = arrays.items()
     try:
-        np.broadcast_shapes(*map(np.shape, arrays.values()))
+        for axis, index in rest:
+            rows = rows * shape[axis] + index
     except ValueError:
         shapes = " and ".join(str(np.shape(index)) for index in arrays.values())
         raise IndexError(f"index: arrays of shape {shapes} do not broadcast together") from None
-    rows = np.int64(0)
-    for axis, index in arrays.items():
-        rows = rows * shape[axis] + index
+    return rows
+
+
+def _take(x: Value, arrays: dict[int, Any], together: bool) -> Value:
+    shape = x.shape
+    rows = _flat_index(arrays, shape)
     others = [axis for axis in range(len(shape)) if axis not in arrays]
     if (order := (*arrays, *others)) != tuple(range(len(shape))):
         x = apply(ops.permute, x, order)
@@ -123,12 +146,71 @@ def _take(x: Value, arrays: dict[int, Any], together: bool) -> Value:
 
 @method
 def __setitem__(x: Value, key: Any, new: Any) -> None:
-    positions = wrap(ops.settle(np.arange(math.prod(x.shape)).reshape(x.shape)))[key]._array()
-    new = as_value(new, x.dtype)
-    if new.dtype != x.dtype:
-        new = new.to(x.dtype)
-    spread = apply(ops.broadcast_to, new, np.shape(positions))
-    write(x, lambda old: with_entries(old, positions, spread))
+    new = as_value(new, x.dtype).to(x.dtype)
+    shape = x.shape
+    is_mask = isinstance(key, Value | np.ndarray) and key.dtype.kind == "b"
+    if is_mask and not new.shape and key.shape == shape:  # no need to find the positions
+        write(x, lambda old: where(key, new, old))
+        return
+    plan = _plan(key, shape)
+    if not plan.arrays:
+        sizes = tuple(1 if p is None else len(p) for p in plan.basic if not isinstance(p, int))
+        return write_slice(x, plan.basic, _fitting(new, sizes))
+    _flat_index(plan.arrays, dict.fromkeys(plan.arrays, 0))  # see that they broadcast
+    key = tuple(_entries(key, shape))
+
+    def selected(grid: Any) -> np.ndarray:
+        return np.broadcast_to(grid, shape)[key]  # as large as the selection, and not as x
+
+    new = _fitting(new, selected(False).shape)
+    if (array := own_array(x, new)) is not None:
+        array[key] = new._array()
+    else:
+        coordinates = dict(enumerate(map(selected, np.indices(shape, sparse=True))))
+        positions = _flat_index(coordinates, shape) if shape else selected(0)
+        write(x, lambda old: with_entries(old, positions, new))
+
+
+def _fitting(new: Value, shape: ops.Shape) -> Value:
+    """`new`, checked to broadcast to `shape`, once any spare leading axes of size 1 are gone."""
+    given = have = new.shape
+    while len(have) > len(shape) and have[0] == 1:
+        have = have[1:]
+    if len(have) > len(shape) or any(h not in (1, n) for h, n in zip(have[::-1], shape[::-1])):
+        raise ValueError(f"assignment: shape {given} does not fit the selected shape {shape}")
+    return new if have == given else apply(ops.reshape, new, have)
+
+
+def with_entries(x: Value, positions: np.ndarray, new: Value) -> Value:
+    """A copy of `x` with `new` at the flat `positions`. Among repeats, the last one wins."""
+    size, turns = math.prod(x.shape), np.arange(positions.size).reshape(positions.shape)
+    last_turn, covered = np.empty(size, np.int64), np.zeros(size, bool)
+    last_turn[positions], covered[positions] = turns, True
+    winners = where(last_turn[positions] == turns, new, x.dtype.type(0))
+    placed = apply(ops.scatter_add, winners, positions, size)
+    return where(covered.reshape(x.shape), apply(ops.reshape, placed, x.shape), x)
+
+
+def pieces(x: Value, axis: int, parts: Sequence[int | range]) -> Iterator[Value]:
+    """`x` at each of `parts`, which follow each other along one axis.
+
+    A slice's gradient is as large as what it was cut from. So many slices are cut in stages, from
+    ever smaller blocks, or the backward pass would take time in the square of their number.
+    """
+    if len(parts) <= 8 or not (x._node and MODE.get().grad):
+        yield from (view(ops.slice_, x, ops.along(x.shape, axis, part)) for part in parts)
+        return
+    count = -(-len(parts) // 8)
+    for group in (parts[i : i + count] for i in range(0, len(parts), count)):
+        first, last = (
+            p if isinstance(p, range) else range(p, p + 1) for p in (group[0], group[-1])
+        )
+        block = view(ops.slice_, x, ops.along(x.shape, axis, range(first.start, last.stop)))
+        yield from pieces(block, axis, [_moved(part, -first.start) for part in group])
+
+
+def _moved(part: int | range, by: int) -> int | range:
+    return range(part.start + by, part.stop + by) if isinstance(part, range) else part + by
 
 
 @method
@@ -139,5 +221,10 @@ def __len__(x: Value) -> int:
 
 
 @method
-def __iter__(x: Value) -> Any:
-    return (x[i] for i in range(len(x)))
+def __iter__(x: Value) -> Iterator[Value]:
+    return pieces(x, 0, range(len(x)))
+
+
+@method
+def __contains__(x: Value, number: Any) -> bool:
+    return bool((x == number).any())

@@ -3,26 +3,28 @@
 A function that we lack still runs if no gradient is at stake, and then returns plain arrays.
 """
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from .. import ops
 from ..engine.modes import MODE
-from ..engine.value import Value, method, read_only
+from ..engine.value import Value, apply, method, read_only
 from . import arithmetic as each
-from . import reductions, shapes
-from .arguments import as_value
+from . import blends, contraction, joining, linalg, products, reductions, selection, shapes
+from .arguments import as_float, as_value, promoted
 from .products import matmul
 
 __all__: list[str] = []
 
-_SAME_NAME = """add ceil cos cosh exp expm1 floor isfinite isinf isnan log log10 log1p log2
-    logical_and logical_not logical_or logical_xor maximum minimum reciprocal sign sin sinh sqrt
-    square tan tanh"""
+_SAME_NAME = """add ceil cos cosh exp expm1 floor floor_divide isfinite isinf isnan log log10 log1p
+    log2 logical_and logical_not logical_or logical_xor maximum minimum reciprocal remainder sign
+    sin sinh sqrt square tan tanh"""
 _RENAMED = """absolute:abs fabs:abs arccos:acos arcsin:asin arctan:atan divide:div equal:eq
     greater:gt greater_equal:ge less:lt less_equal:le multiply:mul negative:neg not_equal:ne
-    power:pow rint:round subtract:sub erf:erf expit:sigmoid"""
+    power:pow rint:round subtract:sub arctan2:atan2 erf:erf expit:sigmoid"""
 UFUNCS: dict[str, Callable[..., Any]] = {
     **{name: getattr(each, name) for name in _SAME_NAME.split()},
     **{pair.split(":")[0]: getattr(each, pair.split(":")[1]) for pair in _RENAMED.split()},
@@ -30,13 +32,13 @@ UFUNCS: dict[str, Callable[..., Any]] = {
     "positive": as_value,
     "bitwise_and": lambda a, b: as_value(a) & b,
     "bitwise_or": lambda a, b: as_value(a) | b,
-    "logaddexp": lambda a, b: shapes.stack(_broadcast(a, b)).logsumexp(0),
+    "bitwise_xor": lambda a, b: as_value(a) ^ b,
+    "invert": lambda a: ~a,
+    "logaddexp": blends.logaddexp,
+    "trunc": blends.trunc,
+    "exp2": lambda a: 2.0**a,
+    "hypot": lambda a, b: (each.square(a) + each.square(b)).sqrt(),
 }
-
-
-def _broadcast(*operands: Any) -> list[Value]:
-    values = [as_value(operand) for operand in operands]
-    return [value.broadcast_to(np.broadcast_shapes(*(v.shape for v in values))) for value in values]
 
 
 def _reduction(function: Callable[..., Value]) -> Callable[..., Value]:
@@ -56,15 +58,30 @@ def _dot(a: Any, b: Any) -> Value:
     return matmul(a, b) if a.shape and b.shape else a * b
 
 
-def _norm(x: Value, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Value:
-    if ord not in (None, "fro") and not isinstance(axis, int) and len(x.shape) > 1:
-        raise TypeError(f"np.linalg.norm on a Value has no matrix norm of order {ord!r}")
-    return reductions.norm(x, 2 if ord is None else ord, axis, keepdims)
+def _along_or_flat(function: Callable[..., Value], default: int | None) -> Callable[..., Value]:
+    return lambda a, axis=default: function(a.flatten(), 0) if axis is None else function(a, axis)
 
 
-def _at_least(rank: int, arrays: Any) -> list[Value]:
-    values = map(as_value, arrays)
-    return [v if v.ndim >= rank else v.reshape((1,) * (rank - v.ndim) + v.shape) for v in values]
+def _median(a: Value, axis: int | None = None, *, keepdims: bool = False) -> Value:
+    """NumPy averages the two middle entries, where PyTorch takes the lower."""
+    if axis is None:
+        return _median(a.flatten(), 0).reshape((1,) * a.ndim * keepdims)
+    a = as_float(a)
+    return (a.median(axis, keepdims).values - (-a).median(axis, keepdims).values) / 2
+
+
+def _split(ary: Value, indices_or_sections: Any, axis: int = 0) -> list[Value]:
+    parts = np.split(np.arange(ary.shape[axis]), indices_or_sections)
+    return [ary.narrow(axis, part[0] if len(part) else 0, len(part)) for part in parts]
+
+
+def _expand_dims(a: Value, axis: Any) -> Value:
+    return a.reshape(np.expand_dims(np.broadcast_to(0, a.shape), axis).shape)
+
+
+def _solve(a: Any, b: Any) -> Value:
+    a, b = promoted(as_float(a), b)
+    return linalg.solve(a, b) if b.ndim == 1 else apply(ops.solve, a, b)
 
 
 FUNCTIONS: dict[Any, Callable[..., Any]] = {
@@ -76,23 +93,51 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.amin: _reduction(reductions.amin),
     np.var: _spread(reductions.var),
     np.std: _spread(reductions.std),
-    np.linalg.norm: _norm,
+    np.prod: _reduction(reductions.prod),
+    np.median: _median,
+    np.cumsum: _along_or_flat(reductions.cumsum, None),
+    np.cumprod: _along_or_flat(reductions.cumprod, None),
+    np.sort: _along_or_flat(lambda a, axis: selection.sort(a, axis).values, -1),
+    np.diff: lambda a, n=1, axis=-1: blends.diff(a, n, axis),
+    np.linalg.norm: lambda x, ord=None, axis=None, keepdims=False: linalg.norm(
+        x, ord, axis, keepdims
+    ),
+    np.linalg.inv: linalg.inv,
+    np.linalg.solve: _solve,
+    np.einsum: lambda equation, *arrays, optimize=True: contraction.einsum(equation, *arrays),
+    np.tensordot: lambda a, b, axes=2: contraction.tensordot(a, b, axes),
+    np.trace: lambda a, offset=0: products.diagonal(a, offset).sum(-1),
+    np.diag: lambda v, k=0: products.diag(v, k),
+    np.diagonal: lambda a, offset=0, axis1=0, axis2=1: products.diagonal(a, offset, axis1, axis2),
+    np.tril: lambda m, k=0: products.tril(m, k),
+    np.triu: lambda m, k=0: products.triu(m, k),
+    np.flip: lambda m, axis=None: shapes.flip(m, range(m.ndim) if axis is None else axis),
+    np.roll: lambda a, shift, axis=None: shapes.roll(a, shift, axis),
+    np.tile: lambda A, reps: shapes.tile(A, reps),
+    np.repeat: lambda a, repeats, axis=None: shapes.repeat_interleave(a, repeats, axis),
+    np.moveaxis: shapes.movedim,
+    np.take_along_axis: lambda arr, indices, axis=-1: selection.take_along_dim(arr, indices, axis),
+    np.round: lambda a, decimals=0: each.round(a, decimals),
+    np.split: _split,
+    np.column_stack: joining.column_stack,
     np.dot: _dot,
     np.outer: lambda a, b: as_value(a).reshape(-1, 1) * as_value(b).reshape(1, -1),
-    np.where: lambda condition, *ab: each.where(condition, *ab) if ab else np.where(condition.data),
+    np.where: lambda condition, *ab: (
+        each.where(as_value(condition) != 0, *ab) if ab else np.where(condition._array())
+    ),
     np.clip: lambda a, a_min=None, a_max=None: each.clamp(a, a_min, a_max),
     np.reshape: lambda a, shape: shapes.reshape(a, shape),
-    np.ravel: shapes.flatten,
+    np.ravel: lambda a: shapes.flatten(a),
     np.transpose: lambda a, axes=None: a.T if axes is None else shapes.permute(a, axes),
     np.swapaxes: shapes.transpose,
     np.squeeze: shapes.squeeze,
-    np.expand_dims: shapes.unsqueeze,
+    np.expand_dims: _expand_dims,
     np.broadcast_to: lambda array, shape: shapes.broadcast_to(array, shape),
     np.copy: shapes.clone,
-    np.concatenate: shapes.cat,
-    np.stack: shapes.stack,
-    np.vstack: lambda arrays: shapes.cat(_at_least(2, arrays)),
-    np.hstack: lambda arrays: shapes.cat(_at_least(1, arrays), int(as_value(arrays[0]).ndim > 1)),
+    np.concatenate: lambda arrays, axis=0: joining.cat(arrays, axis),
+    np.stack: lambda arrays, axis=0: joining.stack(arrays, axis),
+    np.vstack: joining.vstack,
+    np.hstack: joining.hstack,
     np.shape: lambda a: a.shape,
     np.ndim: lambda a: len(a.shape),
 }
@@ -118,6 +163,14 @@ def _plain(name: str, item: Any, harmless: bool = False) -> Any:
     return item
 
 
+def _accepts(function: Callable[..., Any], args: Any, options: Any) -> bool:
+    try:
+        inspect.signature(function).bind(*args, **options)
+    except TypeError:
+        return False
+    return True
+
+
 @method
 def __array_ufunc__(x: Value, ufunc: np.ufunc, how: str, *inputs: Any, **options: Any) -> Any:
     if how == "__call__" and not options and ufunc.__name__ in UFUNCS:
@@ -128,7 +181,11 @@ def __array_ufunc__(x: Value, ufunc: np.ufunc, how: str, *inputs: Any, **options
 
 @method
 def __array_function__(x: Value, function: Any, types: Any, args: Any, options: Any) -> Any:
-    if function in FUNCTIONS:
-        return FUNCTIONS[function](*args, **options)
+    if ours := FUNCTIONS.get(function):
+        try:
+            return ours(*args, **options)
+        except TypeError:
+            if _accepts(ours, args, options):
+                raise
     args, options = _plain(function.__name__, (args, options), function in WITHOUT_GRADIENT)
     return function(*args, **options)

@@ -1,6 +1,6 @@
 """Functions that reduce axes, and softmax and its relatives. `dim=None` means every axis."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -8,16 +8,21 @@ from .. import ops
 from ..engine.value import Value, apply, method
 from .arguments import Dims, as_float, as_value, axes_of, axis_of, numpy_names
 from .arithmetic import maximum, minimum, where
+from .selection import Selected, selected
 
 __all__ = [
-    "all", "amax", "amin", "any", "argmax", "argmin", "log_softmax", "logsumexp", "max", "mean",
-    "min", "norm", "softmax", "std", "sum", "var",
+    "all", "amax", "amin", "any", "argmax", "argmin", "count_nonzero", "cumprod", "cumsum",
+    "log_softmax", "logsumexp", "max", "mean", "min", "norm", "prod", "softmax", "std", "sum",
+    "var",
 ]  # fmt: skip
 
 
-class Selected(NamedTuple):
-    values: Value
-    indices: Value
+def _converted(x: Any, dtype: Any) -> Value:
+    return as_value(x) if dtype is None else as_value(x).to(dtype)
+
+
+def _widened(x: Value) -> Value:
+    return x.to(np.int64) if x.dtype.kind == "u" else x  # so that totals can be subtracted
 
 
 def _reduce(op: ops.Primitive, x: Value, dim: Dims, keepdim: bool) -> Value:
@@ -26,16 +31,66 @@ def _reduce(op: ops.Primitive, x: Value, dim: Dims, keepdim: bool) -> Value:
 
 @method
 @numpy_names
-def sum(x: Any, dim: Dims = None, keepdim: bool = False) -> Value:
-    """The sum."""
-    return _reduce(ops.sum_, as_value(x), dim, keepdim)
+def sum(x: Any, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None) -> Value:
+    """The sum. As for other reductions, `dtype` converts x first."""
+    total = _reduce(ops.sum_, _widened(_converted(x, dtype)), dim, keepdim)
+    return _converted(total, dtype)
 
 
 @method
 @numpy_names
-def mean(x: Any, dim: Dims = None, keepdim: bool = False) -> Value:
+def mean(x: Any, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None) -> Value:
     """The average."""
-    return _reduce(ops.mean, as_float(x), dim, keepdim)
+    return _reduce(ops.mean, as_float(_converted(x, dtype)), dim, keepdim)
+
+
+@method
+@numpy_names
+def prod(x: Any, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None) -> Value:
+    """The product. It multiplies halves together, so its gradient is exact at zeros too."""
+    x = _converted(x, dtype)
+    x = x if x.dtype.kind == "f" else x.to(np.int64)
+    axes = axes_of("prod", dim, len(x.shape))
+    others = [axis for axis in range(len(x.shape)) if axis not in axes]
+    sizes = [x.shape[axis] for axis in others]
+    shape = ops.kept_shape(x.shape, axes) if keepdim else sizes
+    rows, odd = x.permute(*axes, *others).reshape(ops.count_of(x, axes), *sizes), None
+    if not len(rows):
+        return (sum(rows, 0) + 1).reshape(shape)
+    while (half := len(rows) // 2) > 0:
+        if len(rows) % 2:
+            odd = rows[-1] if odd is None else odd * rows[-1]
+        rows = rows[:half] * rows[half : 2 * half]
+    return _converted((rows if odd is None else rows * odd).reshape(shape).clone(), dtype)
+
+
+@method
+@numpy_names
+def cumsum(x: Any, dim: int, *, dtype: Any = None) -> Value:
+    """The running total along `dim`."""
+    x = _widened(_converted(x, dtype))
+    axis = axis_of("cumsum", dim, len(x.shape))
+    totals = apply(ops.cumsum, x, axis) if x.shape else apply(ops.sum_, x, (), False)
+    return _converted(totals, dtype)
+
+
+@method
+@numpy_names
+def cumprod(x: Any, dim: int, *, dtype: Any = None) -> Value:
+    """The running product along `dim`. Each round doubles the run of factors in every entry."""
+    x = _converted(x, dtype)
+    axis = axis_of("cumprod", dim, len(x.shape))
+    rows, reach = (x if x.dtype.kind == "f" else x.to(np.int64)).transpose(0, axis), 1
+    while x.shape and reach < len(rows):
+        rows, reach = apply(ops.cat, rows[:reach], rows[reach:] * rows[:-reach], 0), reach * 2
+    return _converted(rows.transpose(0, axis).clone(), dtype)
+
+
+@method
+@numpy_names
+def count_nonzero(x: Any, dim: Dims = None) -> Value:
+    """How many entries are not 0."""
+    return sum(as_value(x) != 0, dim)
 
 
 @method
@@ -90,12 +145,8 @@ def argmin(x: Any, dim: int | None = None, keepdim: bool = False) -> Value:
 
 def _selected(op: ops.Primitive, x: Value, dim: int, keepdim: bool) -> Selected:
     indices = _position(op, x, dim, keepdim=True)
-    if not x.shape:
-        return Selected(x.clone(), indices)
     axis = axis_of(op.name, dim, len(x.shape))
-    positions = np.arange(x.shape[axis]).reshape(-1, *(1,) * (len(x.shape) - axis - 1))
-    values = sum(where(indices == positions, x, 0), axis, keepdim).to(x.dtype)
-    return Selected(values, indices.reshape(values.shape))
+    return selected(x, axis, indices, keepdim)
 
 
 @method
@@ -166,6 +217,8 @@ def norm(x: Any, p: float | str = 2, dim: Dims = None, keepdim: bool = False) ->
         raise ValueError(f"norm: p must be a number or 'fro', but got {p!r}")
     if p in (np.inf, -np.inf):
         return (amax if p > 0 else amin)(x.abs(), dim, keepdim)
+    if p == 1:
+        return sum(x.abs(), dim, keepdim)
     if p == 0:
         return sum((x != 0).to(x.dtype), dim, keepdim)
     total = sum(where(x == 0, 0.0 if p > 0 else np.inf, x.abs() ** p), dim, keepdim)
@@ -174,17 +227,17 @@ def norm(x: Any, p: float | str = 2, dim: Dims = None, keepdim: bool = False) ->
 
 @method
 @numpy_names
-def softmax(x: Any, dim: Dims = -1) -> Value:
+def softmax(x: Any, dim: Dims = -1, *, dtype: Any = None) -> Value:
     """exp(x) / sum(exp(x)) along `dim`. A row that is all -inf gives zeros."""
-    x = as_float(x)
+    x = as_float(_converted(x, dtype))
     return apply(ops.softmax, x, axes_of("softmax", dim, len(x.shape)))
 
 
 @method
 @numpy_names
-def log_softmax(x: Any, dim: Dims = -1) -> Value:
+def log_softmax(x: Any, dim: Dims = -1, *, dtype: Any = None) -> Value:
     """log(softmax(x)), without overflow."""
-    x = as_float(x)
+    x = as_float(_converted(x, dtype))
     return apply(ops.log_softmax, x, axes_of("log_softmax", dim, len(x.shape)))
 
 

@@ -1,24 +1,28 @@
-"""Functions that rearrange a Value, or join several."""
+"""Functions that rearrange or repeat the entries of a Value."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from .. import ops
 from ..engine.value import Value, apply, method
-from .arguments import Dims, as_value, axes_of, axis_of, numpy_names, sizes_of
+from .arguments import Dims, as_integers, as_value, axes_of, axis_of, numpy_names, sizes_of
 from .views import view
 
 __all__ = [
-    "broadcast_to", "cat", "clone", "concatenate", "flatten", "permute", "reshape", "squeeze",
-    "stack", "transpose", "unsqueeze",
+    "broadcast_to", "clone", "flatten", "flip", "movedim", "permute", "repeat_interleave",
+    "reshape", "roll", "squeeze", "t", "tile", "transpose", "unflatten", "unsqueeze",
 ]  # fmt: skip
 
 
 @method
 def reshape(x: Any, *shape: Any) -> Value:
     """The same entries in another shape. One size may be -1: whatever is left."""
-    return view(ops.reshape, as_value(x), sizes_of(shape))
+    x, shape = as_value(x), sizes_of(shape)
+    if min(shape, default=0) < -1:
+        raise ValueError(f"reshape: sizes are 0 or more, or one -1, but got {shape}")
+    return view(ops.reshape, x, shape)
 
 
 @method
@@ -75,47 +79,137 @@ def broadcast_to(x: Any, *shape: Any) -> Value:
 
 
 @method
+def t(x: Any) -> Value:
+    """The transpose of a matrix."""
+    if len((x := as_value(x)).shape) > 2:
+        raise ValueError(f"t is for matrices, but got shape {x.shape}: use transpose or permute")
+    return transpose(x, 0, -1)
+
+
+@method
+def movedim(x: Any, source: Dims, destination: Dims) -> Value:
+    """Move axes to new places, and keep the others in their order."""
+    x = as_value(x)
+    moved, places = (_listed_axes("movedim", dims, len(x.shape)) for dims in (source, destination))
+    if len(moved) != len(places):
+        raise ValueError(f"movedim needs one place for each axis: got {source} and {destination}")
+    order = [axis for axis in range(len(x.shape)) if axis not in moved]
+    for place, axis in sorted(zip(places, moved)):
+        order.insert(place, axis)
+    return permute(x, order if x.shape else ())
+
+
+def _listed_axes(name: str, dims: Any, rank: int) -> list[int]:
+    return [axis_of(name, dim, rank) for dim in sizes_of((dims,))]
+
+
+@method
+def unflatten(x: Any, dim: int, sizes: Any) -> Value:
+    """Split one axis into several."""
+    x = as_value(x)
+    axis = axis_of("unflatten", dim, len(x.shape))
+    return reshape(x, *x.shape[:axis], *sizes, *x.shape[axis + 1 :])
+
+
+@method
+def expand(x: Value, *sizes: Any) -> Value:
+    """`broadcast_to`, where -1 keeps an axis as it is."""
+    shape = list(sizes_of(sizes))
+    for i in range(1, min(len(shape), len(x.shape)) + 1):
+        shape[-i] = x.shape[-i] if shape[-i] == -1 else shape[-i]
+    return broadcast_to(x, shape)
+
+
+@method
+def repeat(x: Value, *counts: Any) -> Value:
+    """Lay copies of x side by side, `counts[i]` of them along axis i. Extra counts add axes."""
+    counts = sizes_of(counts)
+    if len(counts) < len(x.shape) or min(counts, default=0) < 0:
+        raise ValueError(f"repeat needs a count for each axis of shape {x.shape}, but got {counts}")
+    pairs = list(zip(counts, (1,) * (len(counts) - len(x.shape)) + x.shape))
+    spaced = apply(ops.reshape, x, tuple(n for _, size in pairs for n in (1, size)))
+    copies = apply(ops.broadcast_to, spaced, tuple(n for pair in pairs for n in pair))
+    return apply(ops.reshape, copies, tuple(count * size for count, size in pairs))
+
+
+@method
+def tile(x: Any, *counts: Any) -> Value:
+    """`repeat`, where missing leading counts are 1."""
+    x, counts = as_value(x), sizes_of(counts)
+    return repeat(x, (1,) * (len(x.shape) - len(counts)) + counts)
+
+
+@method
+@numpy_names
+def repeat_interleave(x: Any, repeats: Any, dim: int | None = None) -> Value:
+    """Repeat each entry along `dim` where it stands: [a, b] becomes [a, a, b, b]."""
+    x = flatten(x) if dim is None else as_value(x)
+    axis = axis_of("repeat_interleave", dim or 0, len(x.shape))
+    counts = as_integers("repeat_interleave", "repeats", repeats)
+    if counts.shape not in ((), (1,), x.shape[axis : axis + 1]) or (counts < 0).any():
+        raise ValueError(
+            f"repeat_interleave needs one count, or one for each of {x.shape[axis]} entries, "
+            f"and none below 0, but got {counts}"
+        )
+    return x[(slice(None),) * axis + (np.arange(x.shape[axis]).repeat(counts),)]
+
+
+@method
+def flip(x: Any, *dim: Any, dims: Any = None) -> Value:
+    """Reverse the order along some axes."""
+    x = as_value(x)
+    axes = axes_of("flip", sizes_of(dim if dims is None else (dims,)), len(x.shape))
+    key = (range(n)[::-1] if n and axis in axes else range(n) for axis, n in enumerate(x.shape))
+    return apply(ops.slice_, x, tuple(key))
+
+
+@method
+def roll(x: Any, shifts: Any, dims: Dims = None) -> Value:
+    """Shift entries along `dims`; those that fall off the end come back at the start."""
+    x = as_value(x)
+    if dims is None or not x.shape:
+        return apply(ops.reshape, roll(flatten(x), shifts, 0), x.shape)
+    shifts, axes = sizes_of((shifts,)), _listed_axes("roll", dims, len(x.shape))
+    if len(shifts) != len(axes):
+        raise ValueError(f"roll needs one shift for each axis, but got {shifts} for {dims}")
+    for shift, axis in zip(shifts, axes):
+        size = x.shape[axis]
+        cut = -shift % max(size, 1)
+        keys = (ops.along(x.shape, axis, part) for part in (range(cut, size), range(cut)))
+        x = apply(ops.cat, *[apply(ops.slice_, x, key) for key in keys], axis)
+    return x
+
+
+@method
+def unfold(x: Value, dimension: int, size: int, step: int) -> Value:
+    """Windows of `size` entries, `step` apart along one axis, on a new last axis."""
+    axis = axis_of("unfold", dimension, len(x.shape))
+    if not (x.shape and 0 <= size <= x.shape[axis] and step > 0):
+        raise ValueError(f"unfold: shape {x.shape} has no windows of {size} with step {step}")
+    windows = np.arange(0, x.shape[axis] - size + 1, step)[:, None] + np.arange(size)
+    return clone(movedim(x[(slice(None),) * axis + (windows,)], axis + 1, -1))
+
+
+@method
+def contiguous(x: Value) -> Value:
+    """Memory layout never matters here. As in PyTorch, a view becomes a Value of its own."""
+    return clone(x) if x._view else x
+
+
+@method
 def clone(x: Any) -> Value:
     """A Value of its own with the same numbers. The gradient flows through it."""
     return apply(ops.identity, as_value(x))
 
 
-def _parts(name: str, values: Sequence[Any]) -> list[Value]:
-    parts = [as_value(part) for part in values]
-    if not parts:
-        raise ValueError(f"{name} needs at least one Value, but got none")
-    floats = next((part.dtype for part in parts if part.dtype.kind == "f"), None)
-    return [
-        p if p.dtype.kind == "f" or floats is None else apply(ops.cast, p, floats) for p in parts
-    ]
-
-
-@numpy_names
-def cat(values: Sequence[Any], dim: int = 0) -> Value:
-    """Join Values along an axis that they have."""
-    parts = _parts("cat", values)
-    if not all(part.shape for part in parts):
-        raise ValueError("cat cannot join scalars, which have no axis: use stack")
-    return apply(ops.cat, *parts, axis_of("cat", dim, len(parts[0].shape)))
-
-
-@numpy_names
-def stack(values: Sequence[Any], dim: int = 0) -> Value:
-    """Join Values of one shape along a new axis."""
-    parts = _parts("stack", values)
-    shape = parts[0].shape
-    if other := [part.shape for part in parts if part.shape != shape]:
-        raise ValueError(f"stack needs equal shapes, but got {shape} and {other[0]}: try cat")
-    axis = axis_of("stack", dim, len(shape) + 1)
-    shape = (*shape[:axis], 1, *shape[axis:])
-    return apply(ops.cat, *[apply(ops.reshape, part, shape) for part in parts], axis)
-
-
-concatenate = cat
 for _name, _attribute in {
     "T": property(lambda x: permute(x, range(len(x.shape))[::-1]), doc="The axes reversed."),
     "mT": property(lambda x: transpose(x, -2, -1), doc="The last two axes swapped."),
-    "t": lambda x: transpose(x, 0, -1),
     "view": reshape,
+    "view_as": lambda x, other: reshape(x, other.shape),
+    "reshape_as": lambda x, other: reshape(x, other.shape),
+    "expand_as": lambda x, other: broadcast_to(x, other.shape),
+    "ravel": flatten,
+    "swapaxes": transpose,
 }.items():
     setattr(Value, _name, _attribute)

@@ -1,13 +1,12 @@
 """Views and writes.
 
-A slice, reshape or `detach` of a Value is a snapshot, which remembers its base. A write to it
-reaches the base, or is refused: it is never lost. A write rebinds the Value to new data and a
-new graph node, so graphs that were built earlier keep what they saw.
+A slice, reshape or `detach` of a Value is a snapshot, which remembers where it was taken from. A
+write to it reaches each of those Values, or is refused: it is never lost. A write rebinds the
+Value to new data and a new graph node, so graphs that were built earlier keep what they saw.
 """
 
-import math
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
@@ -15,41 +14,56 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import ops
+from ..engine.graph import Node
 from ..engine.modes import MODE, no_grad
-from ..engine.storage import Lent
+from ..engine.storage import Lent, computed, holds_alone
 from ..engine.value import Value, apply, method, read_only, wrap
 from .arguments import as_value
-from .arithmetic import where
 
 __all__ = ["detach"]
 
+MERGED_WRITES = 64  # at most this many slice assignments share one graph node
+
+
+class Source(weakref.ref[Value]):
+    """What a view was taken from. It is weak: nobody can miss a write to a dead Value."""
+
+    __slots__ = ()
+
+
+def has_views(x: Value) -> bool:
+    return any(type(reference) is Source for reference in weakref.getweakrefs(x))
+
 
 class View(NamedTuple):
-    base: "weakref.ref[Value]"  # weak: a write cannot be missed on a base that nobody holds
-    earlier: "View | None"  # the steps from the base that come before this one
+    source: Source
+    earlier: "View | None"  # how the source was made, if it is a view too
+    first: "weakref.ref[Value]"  # the base when this view was taken
     op: ops.Primitive | None  # None for detach
     setting: Any
 
-    def steps(self) -> list["View"]:
-        steps: list[View] = [self]
-        while steps[-1].earlier:
+    def base(self) -> Value | None:
+        """The farthest source that is still alive."""
+        base, step = self.first(), self
+        if base is None:
+            while step:
+                base, step = _either(step.source(), base), step.earlier  # type: ignore[assignment]
+        return base
+
+    def steps(self, base: Value) -> list["View"]:
+        steps: list[Any] = [self]
+        while steps[-1].source() is not base:
             steps.append(steps[-1].earlier)
         return steps[::-1]
 
-    def replay(self, base: Any) -> Any:
-        """The same view of `base`, which is a Value or an array."""
-        for step in self.steps():
-            if step.op:
-                base = step.op(base, step.setting)
-            elif isinstance(base, Value):
-                base = wrap(base._operand())
-        return base
+    def of(self, source: Value) -> Value:
+        return apply(self.op, source, self.setting) if self.op else wrap(source._operand())
 
     def lend(self, value: Value) -> np.ndarray:
         """`.data` of a view: the base's own array if it is all of it, or else read-only."""
         base = self.base()
         assert base is not None
-        whole = not any(step.op for step in self.steps())
+        whole = not any(step.op for step in self.steps(base))
         if whole and np.array_equal(base._array(), value._array(), equal_nan=True):
             value._data = Lent(base.data)
             return value._data.array
@@ -60,12 +74,19 @@ class View(NamedTuple):
             write(value, lambda old: as_value(new))
 
 
+def _either(first: Value | None, second: Value | None) -> Value | None:
+    return second if first is None else first
+
+
 def view(op: ops.Primitive | None, x: Value, setting: Any = None) -> Value:
     out = apply(op, x, setting) if op else wrap(x._operand())
-    earlier = x._view if x._view and x._view.base() is not None else None
-    out._view = View(earlier.base if earlier else weakref.ref(x), earlier, op, setting)
-    if (logits := logits_of(x)) is not None:
-        out._logits = apply(op, logits, setting) if op else wrap(logits._operand())
+    source = Source(x)
+    if x._view and (base := x._view.base()) is not None:
+        out._view = View(source, x._view, weakref.ref(base), op, setting)
+    else:
+        out._view = View(source, None, source, op, setting)
+    if x._logits is not None and (logits := logits_of(x)) is not None:
+        out._logits = out._view.of(logits)
     return out
 
 
@@ -83,36 +104,132 @@ def detach(x: Value) -> Value:
 
 
 def write(target: Value, change: Callable[[Value], Value]) -> Value:
-    """Replace `target` by `change(target)`, in its base too if it is a view."""
-    base = target._view and target._view.base()
-    if base is None:
-        _rebind(target, _fitted(change(target), target))
-        return target
-    steps = target._view.steps()
-    if any(step.op is ops.broadcast_to for step in steps):
-        raise RuntimeError("cannot write to an expanded Value, whose entries repeat: .clone() it")
-    new = _fitted(change(target._view.replay(base)), target)
-    positions = target._view.replay(np.arange(math.prod(base.shape)).reshape(base.shape))
-    if all(step.op for step in steps):
-        _rebind(base, with_entries(base, positions, new))
-    elif new._node:
-        raise RuntimeError("cannot write tracked numbers to a detached Value: .clone() it first")
-    else:
-        with no_grad():
-            _rebind(base, with_entries(base, positions, new))
-    fresh = target._view.replay(base)
-    target._data, target._node, target._logits = fresh._data, fresh._node, None
+    """Replace `target` by `change(target)`, in its sources too if it is a view."""
+    base, steps = _lineage(target)
+    new = _fitted(change(_replayed(base, steps)), target)
+    _let_go(target, base)
+    _store(base, steps, new)
+    _refresh(base, steps, target)
     return target
 
 
-def with_entries(x: Value, positions: Any, new: Value) -> Value:
-    """A copy of `x` with `new` at the flat `positions`. Among repeats, the last one wins."""
-    if not np.size(positions):
-        return x
-    source = np.full(x.shape, -1)
-    source.reshape(-1)[np.reshape(positions, -1)] = np.arange(np.size(positions))
-    moved = apply(ops.take, apply(ops.reshape, new, (-1,)), np.maximum(source, 0))
-    return where(source >= 0, moved, x)
+def write_slice(target: Value, key: ops.Key, new: Value) -> None:
+    """`target[key] = new`, for a `new` that has the target's dtype and fits the slice."""
+    base, steps = _lineage(target)
+    if steps:
+        source = Source(target)
+        _store(base, [*steps, View(source, None, source, ops.slice_, key)], new)
+        _refresh(base, steps, target)
+    else:
+        _store_slice(base, key, new)
+
+
+def _lineage(target: Value) -> tuple[Value, list[View]]:
+    base = target._view.base() if target._view else None
+    steps = [] if base is None else target._view.steps(base)
+    base = target if base is None else base
+    if steps and any(step.op is ops.broadcast_to for step in steps):
+        raise RuntimeError("cannot write to an expanded Value, whose entries repeat: .clone() it")
+    return base, steps
+
+
+def _replayed(base: Value, steps: Sequence[View]) -> Value:
+    for step in steps:
+        base = step.of(base)
+    return base
+
+
+def _store(base: Value, steps: Sequence[View], new: Value) -> None:
+    """Make the view that `steps` take of `base` equal `new`, by undoing them from the last."""
+    if MODE.get().grad and not all(step.op for step in steps):
+        if new._node:
+            raise RuntimeError("cannot write tracked numbers to a detached Value: .clone() it")
+        with no_grad():
+            return _store(base, steps, new)
+    sources = [base]
+    for step in steps[:-1]:
+        sources.append(step.of(sources[-1]))
+    for step in reversed(steps):
+        source = sources.pop()
+        if step.op is ops.slice_:
+            if source is base:
+                return _store_slice(base, step.setting, new)
+            new = apply(ops.overwrite, source, new, (step.setting,))
+        elif step.op is ops.permute:
+            new = apply(ops.permute, new, ops.inverse(step.setting))
+        elif step.op is ops.reshape:
+            new = apply(ops.reshape, new, source.shape)
+    _rebind(base, new)
+
+
+def _refresh(base: Value, steps: Sequence[View], target: Value) -> None:
+    """Take again each view on the way from `base` to `target` that somebody still holds."""
+    for i, step in enumerate(steps, 1):
+        base = step.of(base)
+        held = steps[i].source() if i < len(steps) else target
+        if held is not None and held._view is step:
+            _before_write(held, checked=False)
+            held._data, held._logits = base._data, None
+            if MODE.get().grad:
+                held._node = base._node
+
+
+def _store_slice(x: Value, key: ops.Key, new: Value) -> None:
+    if (array := own_array(x, new)) is not None:
+        array[ops.as_slices(key)] = new._array()
+    elif not _merged(x, key, new):
+        _rebind(x, apply(ops.overwrite, x, new, (key,)))
+
+
+def own_array(x: Value, new: Value) -> np.ndarray | None:
+    """The array of `x` to write `new` into, if no graph, tape or source needs to hear of it."""
+    mode = MODE.get()
+    if (mode.grad and (x._node or new._node)) or mode.tape or mode.watcher or not x.shape:
+        return None
+    if x._view and x._view.base() is not None:
+        return None
+    _before_write(x)
+    _let_go(new, x)
+    x._logits = None
+    return x._writable()
+
+
+def _let_go(part: Value, whole: Value) -> None:
+    """Copy a part that shares the whole's memory, so that a write need not copy the whole."""
+    array = whole._data
+    if type(array) is type(part._data) is np.ndarray and part._data.size < array.size:
+        part._data = part._data.copy() if part._view else part._data
+
+
+def _merged(x: Value, key: ops.Key, new: Value) -> bool:
+    """Join this write to the last, if nothing has read `x` since. Otherwise a loop that fills a
+    Value row by row would leave a whole copy of it in the graph for each row."""
+    node, mode = x._node, MODE.get()
+    if not (node and node.op is ops.overwrite and mode.grad and not (mode.tape or mode.watcher)):
+        return False
+    *operands, keys = node.inputs
+    if len(keys) == MERGED_WRITES or any(_may_overlap(key, other) for other in keys):
+        return False
+    if x._data is not node.output or type(x._data) is not np.ndarray:
+        return False
+    _before_write(x)
+    part, node.output = new._operand(), None
+    alone = holds_alone(x, "_data")
+    node.output = x._data
+    if alone:
+        x._data[ops.as_slices(key)] = part = ops.settle(computed(part))
+        parents = (*node.parents, new._node or new._name)
+        x._node = Node(ops.overwrite, parents, (*operands, part, (*keys, key)), x._data)
+        x.name = x._name
+    return alone
+
+
+def _may_overlap(first: ops.Key, second: ops.Key) -> bool:
+    def spans(key: ops.Key) -> Iterator[list[int]]:
+        parts = (range(p, p + 1) if type(p) is int else p for p in key if p is not None)
+        return (sorted((p[0], p[-1])) if p else [0, -1] for p in parts)  # type: ignore[index]
+
+    return all(a[0] <= b[1] and b[0] <= a[1] for a, b in zip(spans(first), spans(second)))
 
 
 def _fitted(new: Value, target: Value) -> Value:
@@ -123,7 +240,26 @@ def _fitted(new: Value, target: Value) -> Value:
     return new if new.dtype == target.dtype else apply(ops.cast, new, target.dtype)
 
 
+def _rebind(target: Value, new: Value) -> None:
+    _before_write(target)
+    if MODE.get().grad:
+        # A node of its own, so that `new` and `target` have separate names and gradients.
+        target._node = (apply(ops.identity, new) if new.is_leaf else new)._node
+        target.name = target._name
+    target._data, target._logits = new._operand(), None
+
+
 _SAVED: ContextVar[dict[Value, tuple[Any, ...]] | None] = ContextVar("saved", default=None)
+
+
+def _before_write(x: Value, checked: bool = True) -> None:
+    if checked and x._node and x._node.op is None and MODE.get().grad:
+        raise RuntimeError(
+            "cannot write in place to a leaf that requires a gradient: "
+            "do it inside `with no_grad():`, or write to its .data"
+        )
+    if (saved := _SAVED.get()) is not None:
+        saved.setdefault(x, _state(x))
 
 
 def _state(x: Value) -> tuple[Any, ...]:
@@ -141,32 +277,3 @@ def restoring(*values: Value) -> Iterator[None]:
         _SAVED.reset(token)
         for value, state in saved.items():
             value._data, value._node, value._view, value._logits = state
-
-
-def _rebind(target: Value, new: Value) -> None:
-    if (saved := _SAVED.get()) is not None:
-        saved.setdefault(target, _state(target))
-    if MODE.get().grad:
-        if target._node and target.is_leaf:
-            raise RuntimeError(
-                "cannot write in place to a leaf that requires a gradient: "
-                "do it inside `with no_grad():`, or write to its .data"
-            )
-        # A node of its own, so that `new` and `target` have separate names and gradients.
-        target._node = (apply(ops.identity, new) if new.is_leaf else new)._node
-        target.name = target._name
-    target._data, target._logits = new._operand(), None
-
-
-def _augmented(name: str) -> Callable[[Value, Any], Value]:
-    def in_place(self: Value, other: Any) -> Value:
-        operator = getattr(Value, f"__{name}__")
-        if type(self) is Value and self._node and not self.shape and MODE.get().grad:
-            return operator(self, other)  # a tracked scalar acts as a number does, and micrograd's
-        return write(self, lambda old: operator(old, other))
-
-    return in_place
-
-
-for _name in ("add", "sub", "mul", "truediv", "pow", "and", "or", "xor"):
-    setattr(Value, f"__i{_name}__", _augmented(_name))
