@@ -1,8 +1,19 @@
-"""`jit`: a tape of primitives, turned into fused loops and then machine code."""
+"""`jit`: from a Python function to machine code, one pass to a file.
 
-from collections.abc import Callable
-from typing import Any
+function.py   `jit` itself
+tape.py       records each call's ops, and finds them in a trie of earlier tapes
+trie.py       what a tape means: its terms, with `backward()` and `step()` worked out
+plans.py      finds a tape's program, and judges whether compiling repays
+terms.py      symbolic arrays
+expand.py     fused primitives become simple ones; repeats are merged
+lower.py      terms become jobs: loops over strided memory (`jobs.py`)
+fuse.py       jobs are merged into kernels
+tiling.py     how each kernel is cut into registers and threads
+loops.py      each kernel is written as Python loops
+program.py    buffers are planned, and the kernels run
+backend/      those loops become machine code, which is cached on disk
+"""
 
+from .function import available, jit
 
-def jit(function: Callable[..., Any]) -> Callable[..., Any]:
-    return function
+__all__ = ["available", "jit"]

@@ -19,12 +19,12 @@ def backward(root: Value, gradient: Any = None, retain_graph: bool = True) -> No
     A tensor needs `gradient`, the gradient of some loss with respect to it. The graph is kept,
     unless `retain_graph=False` frees it on the way.
     """
+    tape, node = MODE.get().tape, root._node
+    if tape and node and gradient is None and not root.shape:
+        return tape.backward(node, None, retain_graph)
     seed = seed_for(root, gradient)
-    assert root._node
-    if tape := MODE.get().tape:
-        tape.backward(root._node, seed, retain_graph)
-    else:
-        _backward(root._node, computed(seed), retain_graph)
+    assert node
+    (tape.backward if tape else _backward)(node, seed, retain_graph)
 
 
 @np.errstate(all="ignore")

@@ -4,12 +4,13 @@ A Value's array is never written to while anything else holds it, so graphs can 
 a copy. Arrays from outside are copied on the way in.
 """
 
+import math
 import sys
 from typing import Any
 
 import numpy as np
 
-from ..ops import Data, settle
+from ..ops import Data, Shape, settle
 
 # glibc gives freed memory back to the system, so every training step would fault its arrays in
 # anew, unless it has seen a larger block come and go. Show it one, which is never touched.
@@ -38,6 +39,15 @@ class Pending:
     dtype = property(lambda self: self.term.dtype)
 
 
+class Updating:
+    """Stands for a parameter's array while `jit` has yet to run the optimiser's step on it."""
+
+    __slots__ = ("cohort", "shape", "dtype")
+
+    def __init__(self, cohort: Any, shape: Shape, dtype: np.dtype) -> None:
+        self.cohort, self.shape, self.dtype = cohort, shape, dtype
+
+
 def computed(data: Data) -> Data:
     """`data` itself, or the result that it is waiting for."""
     if type(data) is not Pending:
@@ -47,23 +57,43 @@ def computed(data: Data) -> Data:
     return data.result
 
 
-def _references(holder: Any, attribute: str) -> int:
-    return sys.getrefcount(getattr(holder, attribute))
+def _references(items: list[Any], i: int) -> int:
+    return sys.getrefcount(items[i])
 
 
 # Measured, because what the count includes differs between Python versions.
-_ONE_HOLDER = _references(Lent(np.empty(1)), "array")
+_ONE_HOLDER = _references([object()], 0)
+
+
+def is_alone(arrays: list[np.ndarray], i: int, holders: int = 0) -> bool:
+    """Whether only this list, and that many other `holders`, can reach an array's memory."""
+    if sys.getrefcount(arrays[i]) > _ONE_HOLDER + holders:
+        return False
+    array = arrays[i]
+    if array.base is None:
+        return True
+    owned = type(array.base) is np.ndarray and array.base.base is None
+    return owned and sys.getrefcount(array.base) <= _ONE_HOLDER and array.flags.carray
 
 
 def holds_alone(holder: Any, attribute: str) -> bool:
     """Whether nothing but this attribute can reach its array's memory."""
-    if _references(holder, attribute) > _ONE_HOLDER:
-        return False
-    array = getattr(holder, attribute)
-    if array.base is None:
-        return array.flags.writeable
-    owns = isinstance(array.base, np.ndarray) and array.base.flags.owndata
-    return owns and array.flags.carray and _references(array, "base") <= _ONE_HOLDER
+    return is_alone([getattr(holder, attribute)], 0, holders=1)
+
+
+def aligned_empty(shape: Shape, dtype: np.dtype) -> np.ndarray:
+    """`np.empty`, starting on a cache line if it is large enough for that to matter."""
+    size = math.prod(shape) * dtype.itemsize
+    if size < 2048:
+        return np.empty(shape, dtype)
+    memory = np.empty(size + 64, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % 64)
+
+
+def aligned_copy(array: np.ndarray) -> np.ndarray:
+    copy = aligned_empty(array.shape, array.dtype)
+    copy[...] = array
+    return copy
 
 
 def to_data(source: Any, dtype: Any = None) -> Data:

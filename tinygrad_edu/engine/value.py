@@ -8,7 +8,7 @@ import numpy as np
 from ..ops import FLOAT64, Data, Primitive, Shape, Traced, dtype_of, shape_of
 from .graph import LEFT_JIT, Node
 from .modes import MODE
-from .storage import Lent, Pending, computed, holds_alone, to_data
+from .storage import Lent, Pending, Updating, computed, holds_alone, to_data
 
 
 class Value(Traced):
@@ -114,7 +114,8 @@ class Value(Traced):
                 raise TypeError(no_gradient_for(self.dtype))
             return None
         if node.op is None:
-            node.grad = computed(node.grad)
+            if type(node.grad) is Pending:  # the compiled program's array: hand out a copy
+                node.grad = to_data(computed(node.grad))
             return node.grad
         if node.op is LEFT_JIT:
             node.op.forward()
@@ -146,6 +147,8 @@ class Value(Traced):
             self._forget_changed_logits()
         elif type(data) is Pending and data.result is not None:
             self._data = data.result
+        elif type(data) is Updating:
+            data.cohort.catch_up()
         return self._data
 
     def _array(self) -> Data:
@@ -154,8 +157,10 @@ class Value(Traced):
         if type(data) is Lent:
             return data.array
         if type(data) is Pending:
-            data = self._data = computed(data)
-        return data
+            self._data = computed(data)
+        elif type(data) is Updating:
+            data.cohort.catch_up()
+        return self._data
 
     def _writable(self) -> Data:
         """The array, made this Value's alone so that it can be written to."""
@@ -179,7 +184,7 @@ class Value(Traced):
     __hash__ = object.__hash__
 
     if TYPE_CHECKING:  # what `tinygrad_edu.functions` attaches
-        _any: Any
+        _any: Any = None
         __getitem__ = __setitem__ = __len__ = __iter__ = __float__ = __int__ = _any
         __add__ = __sub__ = __mul__ = __truediv__ = __pow__ = __matmul__ = __mod__ = _any
         __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rpow__ = __rmatmul__ = __floordiv__ = _any
@@ -208,8 +213,11 @@ def apply(op: Primitive, *args: Any) -> Value:
         arg = args[i]
         if isinstance(arg, Value):
             data = arg._data
-            if type(data) is Lent or type(data) is Pending:
-                data = arg._operand() if mode.tape else computed(arg._operand())
+            kind = type(data)
+            if kind is Lent or kind is Updating:
+                data = arg._operand()
+            elif kind is Pending and (data.result is not None or not mode.tape):
+                data = arg._array()
             inputs[i] = data
             if arg._node:
                 tracked = mode.grad and bool(op.rules or op.joint_rule)

@@ -163,10 +163,11 @@ class Module:
         if np.dtype(dtype).kind != "f":
             raise TypeError(f"a Module's parameters are floats, so they cannot become {dtype}")
         for value in (*self.parameters(), *self.buffers()):
-            if value.dtype.kind == "f":
-                gradient = value.grad
-                value._data = to_data(value._array(), dtype)
-                value.grad = gradient
+            if value.dtype.kind == "f" and value.dtype != dtype:
+                gradient, tracked = value.grad, value.requires_grad
+                # A new leaf, which tells an optimiser to convert its state too.
+                value._data, value._node = to_data(value._array(), dtype), None
+                value.requires_grad, value.grad = tracked, gradient
         return self
 
     def cpu(self) -> Self:

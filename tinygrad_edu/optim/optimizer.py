@@ -9,8 +9,8 @@ import numpy as np
 from ..engine.modes import MODE, enable_grad
 from ..engine.storage import to_data
 from ..engine.value import Value, wrap
-from ..ops import Data, settle, shape_of
-from .packing import Cohort, Packer
+from ..ops import Data, shape_of
+from .cohort import Cohort, State
 
 Group = dict[str, Any]
 
@@ -29,9 +29,10 @@ class Optimizer:
                 f"{type(params).__name__}: pass model.parameters(), or a list"
             )
         self.defaults = defaults
-        self._packer = Packer()
         self.param_groups: list[Group] = []
-        self.state: dict[Value, dict[str, Any]] = defaultdict(dict)
+        self._state: State = defaultdict(dict)
+        self._cohorts: list[tuple[Group, Cohort]] = []  # they hold the state while steps run
+        self._lineup: list[Any] = []  # what they were formed from
         if not (params := list(params)):
             raise ValueError(
                 f"{type(self).__name__} got no parameters: wrap weights in nn.Parameter, and "
@@ -39,6 +40,17 @@ class Optimizer:
             )
         for group in params if isinstance(params[0], dict) else [{"params": params}]:
             self.add_param_group(group)
+
+    @property
+    def state(self) -> State:
+        """For each parameter, a dict of what is kept between steps. Read it anew after a step."""
+        for _, cohort in self._cohorts:
+            cohort.give_back(self._state)
+        self._cohorts, self._lineup = [], []
+        return self._state
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_state": self.state, "_cohorts": [], "_lineup": []}
 
     def add_param_group(self, group: Group) -> None:
         """Train more parameters, `group["params"]`, with options of their own."""
@@ -90,35 +102,31 @@ class Optimizer:
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Update every parameter that has a gradient."""
         loss = enable_grad(closure)() if closure else None
+        lineup = [
+            (id(group), self.slots(group), _with_gradients(group)) for group in self.param_groups
+        ]
+        if lineup != self._lineup:
+            self._form_cohorts()
+            self._lineup = lineup
         tape = MODE.get().tape
-        for cohort in self._advance():
+        for group, cohort in self._cohorts:
+            numbers = self.numbers(group, cohort.step + 1)
             if tape:
-                tape.update(self.update, cohort)
+                tape.update(self.update, cohort, numbers)
             else:
-                self._packer.run(self.update, cohort)
+                cohort.run(self.update, numbers)
+            cohort.step += 1
         return loss
 
-    def _advance(self) -> list[Cohort]:
-        """Count a step for each parameter that has a gradient, and say what to update."""
-        cohorts = []
+    def _form_cohorts(self) -> None:
+        state = self.state
         for group in self.param_groups:
-            slots, step = self.slots(group), 0
-            for p in group["params"]:
-                if p._node is None or p._node.grad is None:
-                    continue
-                state = self.state[p]
-                state["step"] = own_step = state.get("step", 0) + 1
-                if own_step != step:
-                    step = own_step
-                    rows: list[list[Value]] = []
-                    cohorts.append(Cohort(self.numbers(group, step), rows))
-                row = [p]
-                for name in slots:
-                    if name not in state:
-                        state[name] = wrap(settle(np.full(p.shape, slots[name], p.dtype)))
-                    row.append(state[name])
-                rows.append(row)
-        return cohorts
+            alike, nodes = defaultdict(list), set(_with_gradients(group))
+            for p in dict.fromkeys(group["params"]):
+                if p._node in nodes:
+                    alike[p.dtype, state[p].get("step", 0)].append(p)
+            for params in alike.values():
+                self._cohorts.append((group, Cohort(params, self.slots(group), state)))
 
     def state_dict(self) -> dict[str, Any]:
         """A snapshot of the options and state, with parameters numbered as in PyTorch."""
@@ -149,7 +157,7 @@ class Optimizer:
         if missing := self.defaults.keys() - saved["param_groups"][0].keys():
             raise ValueError(f"{where}: the state lacks {sorted(missing)}: another optimiser's?")
         parameters = self._parameters()
-        state: dict[Value, dict[str, Any]] = defaultdict(dict)
+        state: State = defaultdict(dict)
         for number, items in saved["state"].items():
             p = parameters[int(number)]
             for name, item in items.items():
@@ -157,9 +165,14 @@ class Optimizer:
                 if name != "step" and shape_of(item) != p.shape:
                     raise ValueError(f"{where}: {name} has shape {shape_of(item)}, not {p.shape}")
                 state[p][name] = int(item) if name == "step" else wrap(to_data(item, p.dtype))
-        self.state = state
+        self.state.clear()
+        self.state.update(state)
         for group, options in zip(self.param_groups, saved["param_groups"]):
             group.update(options, params=group["params"])
 
     def _parameters(self) -> list[Value]:
         return [p for group in self.param_groups for p in group["params"]]
+
+
+def _with_gradients(group: Group) -> list[Any]:
+    return [node for p in group["params"] if (node := p._node) and node.grad is not None]

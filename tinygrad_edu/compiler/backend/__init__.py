@@ -1,0 +1,1 @@
+"""From a kernel's Python loops to machine code, through LLVM."""

@@ -1,0 +1,92 @@
+"""Rewrite a graph in the few primitives that have loops, merging whatever is computed twice."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import ops
+from ..ops import Primitive, Shape
+from .terms import Graph, Term, evaluate
+
+# Two primitives that only the compiler has. Neither ever runs on arrays.
+# sum(a * b) over the last `count` axes. `incoming` is as in `ops.back_matmul`, or None.
+CONTRACT = Primitive("contract", NotImplemented, settings=2, listed=False)
+# A view in which axis i of the result steps along the axis `steps[i][0]`, by `steps[i][1]`.
+WINDOWS = Primitive("windows", NotImplemented, settings=1, listed=False)
+
+
+def contract(a: Term, b: Term, count: int, incoming: int | None = None) -> Term:
+    dtype = np.result_type(a.dtype, b.dtype)
+    shape = np.broadcast_shapes(a.shape, b.shape)
+    args = (ops.cast(a, dtype), ops.cast(b, dtype), count, incoming)
+    return Term(a.graph, CONTRACT, args, shape[: len(shape) - count], dtype)
+
+
+def windows(x: Term, shape: Shape, steps: Sequence[tuple[int, int]]) -> Term:
+    return Term(x.graph, WINDOWS, (x, tuple(steps)), shape, x.dtype)
+
+
+def _matmul(a: Term, b: Term, incoming: int | None = None) -> Any:
+    if not {a.dtype.name, b.dtype.name} <= {"float32", "float64"}:
+        return None
+    dtype = np.result_type(a.dtype, b.dtype)
+    a, b = ops.cast(a, dtype), ops.transposed(ops.cast(b, dtype))
+    rows = ops.reshape(a, (*a.shape[:-1], 1, a.shape[-1]))
+    columns = ops.reshape(b, (*b.shape[:-2], 1, *b.shape[-2:]))
+    return contract(rows, columns, 1, incoming)
+
+
+def _power_by(x: Term, n: float) -> Any:
+    if x.dtype.kind != "f" or n == 0:
+        return None
+    if n < 0:
+        return 1 / ops.power_by(x, -n)
+    if n <= 1:
+        return x if n == 1 else ops.sqrt(x)
+    return ops.power_by(x, n - 1) * x if n % 1 == 0 else ops.power_by(x, n - 0.5) * ops.sqrt(x)
+
+
+def _first(extreme: Primitive) -> Callable[..., Term]:
+    def position(x: Term, axis: int, keepdims: bool) -> Term:
+        size = x.shape[axis]
+        positions = np.arange(size).reshape(size, *(1,) * (len(x.shape) - axis - 1))
+        found = (x == extreme(x, (axis,), True)) | (x != x)
+        return ops.amin(ops.where(found, positions, size), (axis,), keepdims)
+
+    return position
+
+
+def _less(a: Term, b: Term) -> Any:
+    # x > 0 is relu(x) > 0, so a ReLU's backward pass need not keep x as well as its result.
+    rectified = a.graph.terms.get((ops.relu, b.serial))
+    is_zero = a.is_constant and not a.shape and a.args[0] == 0
+    return ops.less(a, rectified) if is_zero and rectified is not None else None
+
+
+# By the primitive's name. None from one of these leaves the op as it is.
+EXPANSIONS: dict[str, Callable[..., Any]] = {
+    "matmul": _matmul,
+    "back_matmul": _matmul,
+    "power_by": _power_by,
+    "argmax": _first(ops.amax),
+    "argmin": _first(ops.amin),
+    "less": _less,
+    "cast": lambda x, dtype: x if x.dtype == dtype else None,
+    "reshape": lambda x, shape: x if x.shape == shape else None,
+}
+
+
+class Expanding(Graph):
+    def make(self, op: Primitive, operands: list[Term], settings: Sequence[Any]) -> Term:
+        expansion = EXPANSIONS.get(op.name, op.expand)
+        result = expansion(*operands, *settings) if expansion else None
+        if result is None:
+            return super().make(op, operands, settings)
+        return result if type(result) is Term else self.constant(result)
+
+
+def expanded(results: Sequence[Term]) -> list[Term]:
+    graph = Expanding()
+    found = evaluate(results, lambda term: graph.input(term.args[0], term.shape, term.dtype))
+    return [term if type(term) is Term else graph.constant(term) for term in found]

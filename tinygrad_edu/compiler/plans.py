@@ -1,0 +1,115 @@
+"""What a jitted function has learned: its tapes, their programs, and whether compiling repays."""
+
+import os
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..engine.storage import aligned_empty, is_alone
+from ..ops import settle
+from .terms import Graph, Source, Term, evaluate, terms_behind
+from .trie import Entry
+
+# Past any of these, a function runs eagerly from then on.
+MOST_ENTRIES = 20_000  # in all of its tapes
+MOST_TERMS = 4_000  # in one tape, backward pass and update included,
+MOST_EXPANDED_TERMS = 40_000  # and with its recurrences unrolled
+MOST_SCALAR_TERMS = 1_000  # which Python's floats compute about as fast as they can be recorded
+FREE_PROGRAMS, RUNS_PER_PROGRAM = 16, 50  # further programs must be earned by reuse
+
+
+class Turn:
+    """Programs take turns, since they share the threads and LLVM."""
+
+    lock = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: setattr(Turn, "lock", threading.RLock()))
+
+
+class Plan:
+    """How to run one tape: as a compiled program, or else op by op in NumPy."""
+
+    def __init__(self, entry: Entry, results: Sequence[Term]) -> None:
+        arrays, _ = entry.sizes
+        writes = [write for earlier in entry.path() for write in earlier.writes]
+        self.terms = [*results, *(term for term, _ in writes)]
+        self.destinations = [Source(arrays + i) for i in range(len(results))]
+        self.destinations += [place for _, place in writes]
+        self.program: Any = None
+        self.is_new = True
+        self._outputs = [aligned_empty(term.shape, term.dtype) for term in results]
+
+    def outputs(self) -> list[np.ndarray]:
+        """Arrays for the results: the last call's again, where nobody holds them any more."""
+        outputs = self._outputs
+        for i in range(len(outputs)):
+            if not is_alone(outputs, i):
+                outputs[i] = aligned_empty(outputs[i].shape, outputs[i].dtype)
+        return outputs
+
+    def run(self, arrays: tuple[np.ndarray, ...], numbers: list[float], done: list[bool]) -> None:
+        self.is_new = False
+        if self.program:
+            return self.program.run(arrays, numbers, done)
+
+        def region(place: Source, term: Term) -> np.ndarray:
+            assert place.array is not None
+            start = place.start * term.dtype.itemsize
+            return np.ndarray(term.shape, term.dtype, arrays[place.array], start)
+
+        def read(term: Term) -> Any:
+            place = term.args[0]
+            return numbers[place.start] if place.array is None else settle(region(place, term))
+
+        results = [np.array(result) for result in evaluate(self.terms, read)]
+        done += [True]
+        for place, term, result in zip(self.destinations, self.terms, results):
+            region(place, term)[...] = result
+
+
+class Plans:
+    def __init__(self, force: bool) -> None:
+        self.force = force
+        self.gave_up = False
+        self.root, self.graph = Entry(), Graph()
+        self.entries = self.programs = self.runs = 0
+        self.timings: list[tuple[str, float]] | None = None  # a list, while profiling
+        self.used: list[Any] = []  # the programs that the current call has run
+
+    def count_entry(self) -> None:
+        self.entries += 1
+        self.gave_up |= self.entries > MOST_ENTRIES and not self.force
+
+    def find(self, entry: Entry, results: Sequence[Term]) -> Plan:
+        key = tuple([term.serial for term in results])
+        if not (plan := entry.plans.get(key)):
+            plan = Plan(entry, results)
+            plan.program = self._compile(plan, entry.sizes[0] + len(results), entry.sizes[1])
+            entry.plans[key] = plan
+        if plan.program:
+            self.runs += 1
+            self.used.append(plan.program)
+        return plan
+
+    def _compile(self, plan: Plan, arrays: int, numbers: int) -> Any:
+        from .expand import expanded
+        from .program import Program
+
+        terms = terms_behind(plan.terms)
+        self.gave_up |= not self.force and (
+            self.programs >= FREE_PROGRAMS + self.runs // RUNS_PER_PROGRAM
+            or len(terms) > MOST_TERMS
+            or sum(bool(term.op) and not term.shape for term in terms) > MOST_SCALAR_TERMS
+        )
+        if self.gave_up:
+            return None
+        simple = expanded(plan.terms)
+        if not self.force and len(terms_behind(simple)) > MOST_EXPANDED_TERMS:
+            self.gave_up = True
+            return None
+        self.programs += 1
+        return Program(simple, plan.destinations, arrays, numbers)
