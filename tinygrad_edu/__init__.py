@@ -23,6 +23,7 @@ Tensor = Value
 
 # The rest loads on first use, so that importing the package costs little more than NumPy does.
 _LAZY_MODULES = {
+    "bench",
     "autograd",
     "data",
     "evaluation",

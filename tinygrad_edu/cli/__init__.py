@@ -15,6 +15,7 @@ from ..extras import MissingExtra
 # Only the command that is asked for is imported, so none needs another's libraries.
 COMMANDS = {
     "demo": "list the lessons, or run one",
+    "bench": "time training steps and operations",
 }
 USER_ERRORS = (MissingExtra, OSError, ValueError, FloatingPointError)
 

@@ -32,8 +32,9 @@ class LRScheduler:
                 f"{type(self).__name__} takes an optimiser, not {type(optimizer).__name__}"
             )
         self.optimizer = optimizer
-        groups = optimizer.param_groups
-        self.base_lrs: list[float] = [g.setdefault("initial_lr", g["lr"]) for g in groups]
+        for group in optimizer.param_groups:
+            group.setdefault("initial_lr", group["lr"])
+        self.base_lrs = [group["initial_lr"] for group in optimizer.param_groups]
         self._start()
 
     def _start(self) -> None:

@@ -1,0 +1,15 @@
+"""The peers' side of the benchmarks. The cases and the runner are in `tinygrad_edu.bench`."""
+
+from tinygrad_edu.bench.contenders import NETWORKS, Contender
+
+PEERS = [
+    Contender(
+        "torch", "benchmarks.with_torch:eager", (*NETWORKS, "inference", "operation"), ("torch",)
+    ),
+    Contender("torch.compile", "benchmarks.with_torch:compiled", NETWORKS, ("torch",), quick=False),
+    Contender("jax", "benchmarks.with_jax:prepare", NETWORKS, ("jax", "optax")),
+    Contender("numpy", "benchmarks.with_numpy:by_hand", ("mlp",), (), quick=False),
+    Contender("autograd", "benchmarks.with_numpy:autograd", ("mlp",), ("autograd",), quick=False),
+    Contender("mygrad", "benchmarks.with_numpy:mygrad", ("mlp",), ("mygrad",), quick=False),
+    Contender("micrograd", "benchmarks.with_micrograd:prepare", ("scalar",), ("micrograd",)),
+]
