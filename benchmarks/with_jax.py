@@ -37,8 +37,9 @@ def cnn(workload: Workload, w: Weights, x: jax.Array) -> jax.Array:
     for name in list(workload.layers())[:-1]:
         layout = ("NHWC", "HWIO", "NHWC")
         x = jax.lax.conv_general_dilated(x, w[f"{name}.weight"], (1, 1), "SAME", None, None, layout)
-        x = jax.nn.relu(x + w[f"{name}.bias"])
-        x = jax.lax.reduce_window(x, -jnp.inf, jax.lax.max, (1, 2, 2, 1), (1, 2, 2, 1), "VALID")
+        x, side = jax.nn.relu(x + w[f"{name}.bias"]), x.shape[1] // 2
+        # Pooling by a reshape: the gradient of `reduce_window` is slow on a CPU.
+        x = x[:, : 2 * side, : 2 * side].reshape(len(x), side, 2, side, 2, -1).max((2, 4))
     return linear(w, "head", x.transpose(0, 3, 1, 2).reshape(len(x), -1))
 
 
