@@ -10,7 +10,7 @@ from ..optim import Optimizer
 class Weights:
     def __init__(self, model: Module, optimizer: Optimizer) -> None:
         self.model, self.trained = model, optimizer._parameters()
-        own = set(model._state().values())
+        own = {p for _, p in model.named_parameters()}
         self.outside = [p for p in self.trained if p not in own]  # a loss's temperature, say
 
     def first_not_finite(self) -> float | None:
