@@ -6,6 +6,7 @@ trie.py       what a tape means: its terms, with `backward()` and `step()` worke
 plans.py      finds a tape's program, and judges whether compiling repays
 terms.py      symbolic arrays
 expand.py     fused primitives become simple ones; repeats are merged
+images.py     the same for convolution and pooling, which become contractions (`contraction.py`)
 lower.py      terms become jobs: loops over strided memory (`jobs.py`)
 fuse.py       jobs are merged into kernels
 tiling.py     how each kernel is cut into registers and threads

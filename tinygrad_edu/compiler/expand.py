@@ -6,32 +6,16 @@ from typing import Any
 import numpy as np
 
 from .. import ops
-from ..ops import Primitive, Shape
+from ..ops import Primitive
+from . import images
+from .contraction import can_contract, contract
 from .terms import Graph, Term, evaluate
-
-# Two primitives that only the compiler has. Neither ever runs on arrays.
-# sum(a * b) over the last `count` axes. `incoming` is as in `ops.back_matmul`, or None.
-CONTRACT = Primitive("contract", NotImplemented, settings=2, listed=False)
-# A view in which axis i of the result steps along the axis `steps[i][0]`, by `steps[i][1]`.
-WINDOWS = Primitive("windows", NotImplemented, settings=1, listed=False)
-
-
-def contract(a: Term, b: Term, count: int, incoming: int | None = None) -> Term:
-    dtype = np.result_type(a.dtype, b.dtype)
-    shape = np.broadcast_shapes(a.shape, b.shape)
-    args = (ops.cast(a, dtype), ops.cast(b, dtype), count, incoming)
-    return Term(a.graph, CONTRACT, args, shape[: len(shape) - count], dtype)
-
-
-def windows(x: Term, shape: Shape, steps: Sequence[tuple[int, int]]) -> Term:
-    return Term(x.graph, WINDOWS, (x, tuple(steps)), shape, x.dtype)
 
 
 def _matmul(a: Term, b: Term, incoming: int | None = None) -> Any:
-    if not {a.dtype.name, b.dtype.name} <= {"float32", "float64"}:
+    if not can_contract(a, b):
         return None
-    dtype = np.result_type(a.dtype, b.dtype)
-    a, b = ops.cast(a, dtype), ops.transposed(ops.cast(b, dtype))
+    b = ops.transposed(b)
     rows = ops.reshape(a, (*a.shape[:-1], 1, a.shape[-1]))
     columns = ops.reshape(b, (*b.shape[:-2], 1, *b.shape[-2:]))
     return contract(rows, columns, 1, incoming)
@@ -68,6 +52,11 @@ def _less(a: Term, b: Term) -> Any:
 EXPANSIONS: dict[str, Callable[..., Any]] = {
     "matmul": _matmul,
     "back_matmul": _matmul,
+    "conv": images.conv,
+    "conv_input_grad": images.conv_input_grad,
+    "conv_weight_grad": images.conv_weight_grad,
+    "max_pool": images.max_pool,
+    "to_winners": images.to_winners,
     "power_by": _power_by,
     "argmax": _first(ops.amax),
     "argmin": _first(ops.amin),

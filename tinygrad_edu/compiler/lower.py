@@ -196,12 +196,21 @@ class Lowering:
     def _elementwise(self, term: Term) -> Expr | Patches | None:
         assert term.op
         name, operands = term.op.name, term.operands
-        parts = [self.exprs[operand.serial] for operand in operands]
-        if name == "add" and all(
+        parts: list[Any] = [self.exprs[operand.serial] for operand in operands]
+        patched = [
             isinstance(part, Patches) and (operand.shape, operand.dtype) == (term.shape, term.dtype)
             for part, operand in zip(parts, operands)
-        ):
-            return Patches(parts[0].pieces + parts[1].pieces, term.dtype)  # type: ignore[union-attr]
+        ]
+        if name == "add" and all(patched):
+            return Patches(parts[0].pieces + parts[1].pieces, term.dtype)
+        if name == "where" and patched[1] and is_zero(parts[2]):  # a mask applies piece by piece
+            mask = self.spread(operands[0], term.shape)
+            pieces = [
+                (key, shape, Calc(name, (mapped(mask, sliced(key)), expr, zero), term.dtype))
+                for key, shape, expr in parts[1].pieces
+                for zero in [Number(0, term.dtype)]
+            ]
+            return Patches(tuple(pieces), term.dtype)
 
         dtype = term.dtype
         if name in COMPARISONS or name == "isfinite":
@@ -228,9 +237,9 @@ class Lowering:
     def _lower_slice(self, term: Term, x: Term, key: Key) -> Expr:
         return mapped(self.expr(x), sliced(key))
 
-    def _lower_windows(self, term: Term, x: Term, steps: Sequence[tuple[int, int]]) -> Expr:
+    def _lower_windows(self, term: Term, x: Term, axes: Sequence[tuple[int, int, int]]) -> Expr:
         array = self.array(x)
-        strides = [array.strides[axis] * by * (n > 1) for (axis, by), n in zip(steps, term.shape)]
+        strides = [array.strides[axis] * step * (size > 1) for size, axis, step in axes]
         return array._replace(strides=tuple(strides))
 
     def _lower_unslice(self, term: Term, x: Term, key: Key, _: Shape) -> Patches:
@@ -366,6 +375,10 @@ def layout_of(expr: Expr | Reduction, shape: Shape) -> list[int]:
         for place, axis in zip(stepping, sorted(stepping, key=lambda a: -abs(largest.strides[a]))):
             order[place] = axis
     return order
+
+
+def is_zero(expr: Expr | Patches) -> bool:
+    return isinstance(expr, Number) and expr.value == 0
 
 
 def _converts(term: Term, dtype: np.dtype) -> bool:
