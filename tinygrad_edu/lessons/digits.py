@@ -1,14 +1,13 @@
 """Check a network's gradients, then train it to read handwritten digits."""
 
 import argparse
-import importlib.util
 import time
 
 import numpy as np
 
 import tinygrad_edu as tg
 import tinygrad_edu.nn.functional as F
-from tinygrad_edu import data, nn, optim
+from tinygrad_edu import compiler, data, nn, optim
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -39,7 +38,7 @@ def main(argv: list[str] | None = None) -> int:
         loss=F.cross_entropy,
         optimizer=optim.Adam(model.parameters(), lr=3e-3),
         epochs=args.epochs,
-        compile=importlib.util.find_spec("llvmlite") is not None,
+        compile=compiler.available(),
     )
     how = "compiled" if history.compiled_steps else "eager"
     print(f"trained for {history.steps:,} {how} steps in {time.perf_counter() - start:.1f} s")

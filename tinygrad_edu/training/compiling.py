@@ -3,7 +3,6 @@
 The rule counts ops and never reads a clock, so a seeded run always gives the same numbers.
 """
 
-import importlib.util
 import math
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +10,6 @@ from typing import Any
 from .. import compiler
 from ..engine.modes import MODE, using
 from ..engine.value import Value
-from ..extras import require
 
 # Rough costs in microseconds, for each op of a forward pass with its share of the backward pass.
 _COMPILING_AN_OP = 60_000
@@ -32,18 +30,12 @@ class CompiledIfItRepays:
         trains: bool,
     ) -> None:
         self.function, self.batches, self.epochs, self.trains = function, batches, epochs, trains
-        if compile:
-            require("llvmlite", "fast")
-        self.compile = compile if importlib.util.find_spec("llvmlite") else False
-        self.jitted = None if self.compile is False else compiler.jit(function)
+        self.jitted = compiler.jit(function, force=bool(compile))
+        self.compile = compile if compiler.available() else False
         # For each batch size seen so far, the time that one compiled call saves, as a share of
         # the time to compile. Checkpoints keep it, so a resumed run compiles the same steps.
         self.gains: dict[int, float] = {}
         self.chosen: dict[int, Callable[..., Any]] = {}
-
-    @property
-    def compiled_calls(self) -> int:
-        return getattr(self.jitted, "compiled_calls", 0)
 
     def for_rows(self, rows: int) -> Callable[..., Any]:
         if chosen := self.chosen.get(rows):
@@ -52,7 +44,7 @@ class CompiledIfItRepays:
             return self._counting
         calls = self.epochs * (len(self.batches) if rows == self.batches.batch_size else 1)
         repays = self.compile if self.compile is not None else calls * self.gains[rows] > 1
-        self.chosen[rows] = self.jitted if repays and self.jitted else self.function
+        self.chosen[rows] = self.jitted if repays else self.function
         return self.chosen[rows]
 
     def _counting(self, *batch: Any) -> Any:
