@@ -37,8 +37,10 @@ def _to_winners(g: Data, x: Data, peaks: Data, kernel: Pair, stride: Pair, dilat
     windows = windows_of(out, kernel, stride, dilation)
     aligned = np.empty_like(peaks, g.dtype)  # NumPy is slow on operands of different layouts
     aligned[...] = g
+    overlap = any(s <= d * (k - 1) for k, s, d in zip(kernel, stride, dilation))
     for entry, wins in _winners(x, peaks, kernel, stride, dilation):
-        windows[entry] += where(wins, aligned, 0.0)
+        share = where(wins, aligned, 0.0)
+        windows[entry] = windows[entry] + share if overlap else share
     return out
 
 
