@@ -20,3 +20,11 @@ def test_relu_of_a_large_array(dtype):
     x = np.tile(np.array([-np.inf, -1, 0, 2, np.inf, np.nan], dtype), 5000)
     expected = np.tile(np.array([0, 0, 0, 2, np.inf, np.nan], dtype), 5000)
     np.testing.assert_array_equal(tg.tensor(x).relu().numpy(), expected, strict=True)
+
+
+def test_where_between_large_float32_arrays():
+    random = np.random.default_rng(0)
+    a, b = random.choice(np.float32([-np.inf, -1.5, 0, 2, np.nan]), (2, 100, 100))
+    condition = random.random((2, 1, 100)) < 0.5
+    ours = tg.where(condition, a, b[0]).numpy()
+    np.testing.assert_array_equal(ours, np.where(condition, a, b[0]), strict=True)

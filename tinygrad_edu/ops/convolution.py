@@ -17,8 +17,6 @@ from .products import shielded_product
 
 Pair = tuple[int, int]
 
-_BLOCK = 2**18  # entries of windows laid out at a time: they stay in the cache until they are used
-
 
 def window_count(size: int, kernel: int, stride: int, dilation: int) -> int:
     """How many windows fit along an axis."""
@@ -47,8 +45,10 @@ def _framed(shape: Shape, padding: Pair, dtype: Any, channels_last: bool) -> tup
 
 
 def _blocks(windows: np.ndarray) -> Iterator[slice]:
-    batch = windows.shape[2]
-    step = max(_BLOCK * batch // max(windows.size, 1), 1)
+    """Parts of the batch whose windows fit in the cache, yet make a product worth starting."""
+    rows, columns, batch, channels, down, across = windows.shape
+    count = max(2**18 // (rows * columns * channels), 1024)
+    step = max(count // (down * across), 1)
     return (slice(start, start + step) for start in range(0, batch, step))
 
 
@@ -96,8 +96,12 @@ def _input_grad(
     windows = windows_of(frame, kernel, stride, dilation)
     filters = np.ascontiguousarray(w.transpose(2, 3, 0, 1)).reshape(*kernel, groups, -1, depth)
     for part in _blocks(windows):
-        shares = shielded_product(np.matmul, _pixel_rows(g[part], groups), filters)
-        shares = shares.swapaxes(2, 3).reshape(*kernel, -1, *g.shape[2:], shape[1])
+        if w.shape[:2] == (groups, 1):  # depthwise: each product is of two numbers
+            shares = shielded_product(np.multiply, _pixel_rows(g[part], 1), filters.swapaxes(2, 4))
+        else:
+            shares = shielded_product(np.matmul, _pixel_rows(g[part], groups), filters)
+            shares = shares.swapaxes(2, 3)
+        shares = shares.reshape(*kernel, -1, *g.shape[2:], shape[1])
         for i, j in np.ndindex(kernel):  # one entry at a time, because windows overlap
             windows[i, j, part] += shares[i, j].transpose(0, 3, 1, 2)
     return inside

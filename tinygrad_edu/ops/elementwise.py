@@ -157,6 +157,9 @@ def _where(condition: Data, a: Data, b: Data) -> Data:
         # The case in every mask's rule. Multiplying the bits as integers has no branch to
         # mispredict, and unlike a product of floats it turns NaN to 0.
         return (a.view(f"i{a.itemsize}") * condition).view(a.dtype)
+    if type(a) is type(b) is np.ndarray and a.size > 2**12 and a.dtype == b.dtype == np.float32:
+        first, second = a.view(np.int32), b.view(np.int32)
+        return (((first ^ second) * condition) ^ second).view(np.float32)
     return np.where(condition, a, b)
 
 

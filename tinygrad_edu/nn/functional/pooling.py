@@ -83,6 +83,8 @@ def _positions(images: Value) -> Value:
 
 
 def _largest(x: Value, rank: int, images: Value, positions: Value | None, *how: ops.Pair) -> Any:
+    if positions is None and images.shape[2:] == how[0]:  # one window, which may be very large
+        return like_input(images.flatten(2).max(2, keepdim=True).values.unsqueeze(3), x, rank)
     peaks = apply(ops.max_pool, images, *how)
     if positions is None:
         return like_input(peaks, x, rank)
