@@ -49,8 +49,10 @@ class _Conv(Module):
         self.padding_mode = padding_mode
         self._borders()  # refuses a padding that cannot work
         first, second = (out_channels, in_channels)[:: -1 if self.transposed else 1]
-        self.weight = parameter("weight", first, second // groups, *self.kernel_size, **storage)
-        self.bias = parameter("bias", out_channels, **storage) if bias else None
+        self.weight = parameter(
+            self, "weight", first, second // groups, *self.kernel_size, **storage
+        )
+        self.bias = parameter(self, "bias", out_channels, **storage) if bias else None
         self.reset_parameters()
 
     def reset_parameters(self) -> None:

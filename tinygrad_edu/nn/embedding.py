@@ -26,7 +26,7 @@ class Embedding(Module):
         check_sizes(self, num_embeddings=num_embeddings, embedding_dim=embedding_dim)
         self.num_embeddings, self.embedding_dim = num_embeddings, embedding_dim
         self.padding_idx = padding_row(padding_idx, num_embeddings)
-        self.weight = parameter("weight", num_embeddings, embedding_dim, **storage)
+        self.weight = parameter(self, "weight", num_embeddings, embedding_dim, **storage)
         self.reset_parameters()
 
     @classmethod

@@ -18,8 +18,8 @@ class Linear(Module):
     ) -> None:
         check_sizes(self, least=0, in_features=in_features, out_features=out_features)
         self.in_features, self.out_features = in_features, out_features
-        self.weight = parameter("weight", out_features, in_features, **storage)
-        self.bias = parameter("bias", out_features, **storage) if bias else None
+        self.weight = parameter(self, "weight", out_features, in_features, **storage)
+        self.bias = parameter(self, "bias", out_features, **storage) if bias else None
         self.reset_parameters()
 
     def reset_parameters(self) -> None:

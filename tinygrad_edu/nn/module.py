@@ -10,6 +10,7 @@ from ..engine.graph import next_order
 from ..engine.storage import to_data
 from ..engine.value import Value, wrap
 from ..functions import tensor
+from ..functions.devices import wanted_dtype
 from ..ops import shape_of
 from .hooks import Handle, Hook, Hooks
 
@@ -153,14 +154,11 @@ class Module:
             parameter.requires_grad = requires_grad
         return self
 
-    def to(self, device: Any = None, dtype: Any = None) -> Self:
+    def to(self, *targets: Any, **options: Any) -> Self:
         """Convert the float parameters and buffers to a dtype. The only device is "cpu"."""
-        if dtype is None and isinstance(device, np.dtype | type):
-            device, dtype = None, device
-        check_device(device)
-        if dtype is None:
+        if (dtype := wanted_dtype(*targets, **options)) is None:
             return self
-        if np.dtype(dtype).kind != "f":
+        if dtype.kind != "f":
             raise TypeError(f"a Module's parameters are floats, so they cannot become {dtype}")
         for value in (*self.parameters(), *self.buffers()):
             if value.dtype.kind == "f" and value.dtype != dtype:
@@ -227,11 +225,6 @@ class Module:
         lines = [f"({name}): {child!r}" for name, child in self.named_children()]
         inside = "".join(f"\n{line}" for line in lines).replace("\n", "\n  ")
         return f"{type(self).__name__}({self.extra_repr()}{inside}{chr(10) if lines else ''})"
-
-
-def check_device(device: Any) -> None:
-    if device is not None and str(device) != "cpu":
-        raise ValueError(f"the only device is 'cpu', but got {device!r}")
 
 
 def _once(named: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:

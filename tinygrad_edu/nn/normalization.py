@@ -21,9 +21,11 @@ class _Norm(Module):
     def __init__(self, shape: tuple[int, ...], weight: bool, bias: bool, **storage: Any) -> None:
         for size in shape:
             check_sizes(self, size=size)
-        blank = parameter("weight", *shape, **storage)  # made in any case, to check the options
+        blank = parameter(
+            self, "weight", *shape, **storage
+        )  # made in any case, to check the options
         self.weight = blank if weight else None
-        self.bias = parameter("bias", *shape, **storage) if weight and bias else None
+        self.bias = parameter(self, "bias", *shape, **storage) if weight and bias else None
         _Norm.reset_parameters(self)
 
     def reset_parameters(self) -> None:
@@ -119,7 +121,7 @@ class _BatchNorm(_Norm):
         super().__init__((num_features,), affine, True, **storage)
         self.num_features, self.eps, self.momentum = num_features, eps, momentum
         self.affine, self.track_running_stats = affine, track_running_stats
-        blank = parameter("", num_features, **storage)
+        blank = parameter(self, "", num_features, **storage)
         starts = {"running_mean": blank, "running_var": blank, "num_batches_tracked": np.int64(0)}
         for name, start in starts.items():
             self.register_buffer(name, start if track_running_stats else None)

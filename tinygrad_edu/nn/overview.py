@@ -64,7 +64,7 @@ def summary(model: Module, *inputs: Any) -> Summary:
     shapes = _output_shapes(model, inputs) if inputs else {}
     rows = []
     for name, module in model.named_modules():
-        own = sum(p.numel() for p in module.parameters(recurse=False))
+        own = sum(p.numel() for _, p in module.named_parameters(recurse=False))
         if own or next(module.children(), None) is None:
             layer = f"{type(module).__name__}({module.extra_repr()})"
             rows.append(Row(name, layer, shapes.get(module, ""), own))

@@ -1,5 +1,7 @@
 """Pooling layers. Their formulas are in `nn.functional`."""
 
+from typing import Any
+
 from . import functional as F
 from .stateless import Stateless
 
@@ -9,10 +11,17 @@ __all__ = [
 ]  # fmt: skip
 
 
-class MaxPool1d(Stateless, function=F.max_pool1d): ...
+class _MaxPool(Stateless):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        # PyTorch's layer and its function take these last two options in opposite orders.
+        last = dict(zip(("return_indices", "ceil_mode")[: len(args[4:])], args[4:], strict=True))
+        super().__init__(*args[:4], **last, **kwargs)
 
 
-class MaxPool2d(Stateless, function=F.max_pool2d): ...
+class MaxPool1d(_MaxPool, function=F.max_pool1d): ...
+
+
+class MaxPool2d(_MaxPool, function=F.max_pool2d): ...
 
 
 class AvgPool1d(Stateless, function=F.avg_pool1d): ...

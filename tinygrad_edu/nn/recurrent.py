@@ -40,7 +40,7 @@ class _Recurrent(Module):
         for suffix, width in widths.items():
             shapes = [(rows, width), (rows, hidden_size), (rows,), (rows,)]
             for name, shape in zip(_WEIGHTS, shapes if bias else shapes[:2]):
-                setattr(self, name + suffix, parameter(name + suffix, *shape, **storage))
+                setattr(self, name + suffix, parameter(self, name + suffix, *shape, **storage))
         self.reset_parameters()
 
     def reset_parameters(self) -> None:

@@ -24,7 +24,7 @@ class Stateless(Module):
     _function: Callable[..., Any]
     _options: inspect.Signature
     __signature__: inspect.Signature
-    _given: dict[str, Any]
+    _given: dict[str, Any] = {}
 
     def __init_subclass__(cls, function: Callable[..., Any] | None = None, inputs: int = 1) -> None:
         if function:

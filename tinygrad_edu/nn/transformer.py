@@ -45,14 +45,18 @@ class MultiheadAttention(Module):
         self.dropout, self.batch_first = checked_probability(dropout), batch_first
         self.in_proj_weight = None
         if embed_dim == kdim == vdim:  # the query's, key's and value's weights, stacked
-            self.in_proj_weight = parameter("in_proj_weight", 3 * embed_dim, embed_dim, **storage)
+            self.in_proj_weight = parameter(
+                self, "in_proj_weight", 3 * embed_dim, embed_dim, **storage
+            )
         else:
-            self.q_proj_weight = parameter("q_proj_weight", embed_dim, embed_dim, **storage)
-            self.k_proj_weight = parameter("k_proj_weight", embed_dim, kdim, **storage)
-            self.v_proj_weight = parameter("v_proj_weight", embed_dim, vdim, **storage)
+            self.q_proj_weight = parameter(self, "q_proj_weight", embed_dim, embed_dim, **storage)
+            self.k_proj_weight = parameter(self, "k_proj_weight", embed_dim, kdim, **storage)
+            self.v_proj_weight = parameter(self, "v_proj_weight", embed_dim, vdim, **storage)
         for weight in self.parameters():
             init.xavier_uniform_(weight)
-        self.in_proj_bias = parameter("in_proj_bias", 3 * embed_dim, **storage) if bias else None
+        self.in_proj_bias = (
+            parameter(self, "in_proj_bias", 3 * embed_dim, **storage) if bias else None
+        )
         self.out_proj = Linear(embed_dim, embed_dim, bias, **storage)
         if self.out_proj.bias is not None:
             init.zeros_(self.out_proj.bias)
@@ -202,7 +206,15 @@ class TransformerEncoderLayer(Module):
 class TransformerEncoder(Module):
     """`num_layers` copies of an encoder layer, one after another, and then `norm` if given."""
 
-    def __init__(self, encoder_layer: Module, num_layers: int, norm: Module | None = None) -> None:
+    def __init__(
+        self,
+        encoder_layer: Module,
+        num_layers: int,
+        norm: Module | None = None,
+        enable_nested_tensor: bool = False,
+    ) -> None:
+        if enable_nested_tensor:
+            raise ValueError("TransformerEncoder: there are no nested tensors to enable")
         check_sizes(self, num_layers=num_layers)
         self.layers = ModuleList(copy.deepcopy(encoder_layer) for _ in range(num_layers))
         self.num_layers, self.norm = num_layers, norm

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from ..engine.value import Value
+from ..functions import zeros
 from . import init
-from .module import Parameter, check_device
+from .module import Parameter
 
 
 def check_sizes(layer: object, least: int = 1, **sizes: Any) -> None:
@@ -20,13 +21,12 @@ def check_sizes(layer: object, least: int = 1, **sizes: Any) -> None:
 
 
 def parameter(
-    name: str, *shape: int, device: Any = None, dtype: Any = None, **unknown: Any
+    layer: object, name: str, *shape: int, device: Any = None, dtype: Any = None, **unknown: Any
 ) -> Parameter:
     """Zeros, for `reset_parameters` to fill. Every layer passes its spare options on to here."""
     if unknown:
-        raise TypeError(f"this layer has no option {min(unknown)!r}")
-    check_device(device)
-    return Parameter(np.zeros(shape, np.float32 if dtype is None else dtype), name=name)
+        raise TypeError(f"{type(layer).__name__} has no option {min(unknown)!r}")
+    return Parameter(zeros(shape, dtype=dtype, device=device), name=name)
 
 
 def start_uniform(parameters: Iterable[Value | None], fan_in: int) -> None:
