@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 
 from tests.support import checks
+from tests.support.modes import needs_compiler
 from tests.support.table import all_rows
 from tinygrad_edu import ops
 
@@ -38,6 +39,20 @@ def test_tensors(row, torch):
 @each([row for row in ROWS if any(op.elementwise for op in row.covers)])
 def test_scalars(row):
     settings(max_examples=4)(given(row.calls(scalars=True))(lambda call: check_derivatives(call)))()
+
+
+@needs_compiler
+@each([row for row in ROWS if row.covers])
+def test_compiled(row):
+    checks.check_compiled(row.examples(12)[0])
+
+
+@pytest.mark.slow
+@needs_compiler
+@each(ROWS)
+def test_compiled_in_many_shapes(row):
+    for i, call in enumerate(row.examples(12)):
+        checks.check_compiled(call, second_order=i % 3 == 1)
 
 
 def calls_covering(op):

@@ -139,6 +139,12 @@ def test_writes_to_buffers_are_undone_even_after_an_error():
     assert calls.item() == 0 and w.dtype == np.float32 and w.grad is None
 
 
+def test_batch_norm_passes_and_keeps_its_running_statistics():
+    norm = nn.BatchNorm1d(3)
+    assert tg.gradcheck(lambda x: norm(x) ** 3, X).ok
+    assert norm.running_mean.tolist() == [0, 0, 0] and norm.num_batches_tracked.item() == 0
+
+
 def test_it_works_under_no_grad_and_on_a_jitted_function():
     with tg.no_grad():
         assert tg.gradcheck(tg.jit(lambda x: (x * x).sum()), X).ok

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..ops import Data, Primitive, Rule, dtype_of, settle, shape_of, shield
+from ..ops import Data, Primitive, Rule, settle, shape_of, shield
 from .modes import no_grad
 from .value import Value, read_only
 
@@ -49,8 +49,8 @@ def _checked_rule(name: str, position: int, rule: Rule) -> Rule:
             share = Value(_call_on_arrays(rule, raw), requires_grad=False)
         have, want = shape_of(share), shape_of(inputs[position])
         fits = len(have) >= len(want) and all(w in (1, h) for h, w in zip(have[::-1], want[::-1]))
-        if dtype_of(share).kind == "O" or not fits or have not in (want, shape_of(out)):
-            got = "no array" if dtype_of(share).kind == "O" else f"shape {have}"
+        if share is None or not fits or have not in (want, shape_of(out)):
+            got = "None" if share is None else f"shape {have}"
             raise ValueError(
                 f"{name}: the rule for input {position} returned {got}, but that input has "
                 f"shape {want}"

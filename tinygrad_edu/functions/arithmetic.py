@@ -65,12 +65,22 @@ def _binary(op: ops.Primitive, name: str, doc: str) -> Binary:
     return publish(function, name, doc)
 
 
+def _whole_division(op: ops.Primitive, doc: str) -> Binary:
+    def function(a: Any, b: Any) -> Value:
+        a, b = promoted(a, b)
+        if "f" not in (a.dtype.kind, b.dtype.kind) and not np.all(b._array()):
+            raise ZeroDivisionError(f"{op.name}: an integer cannot be divided by 0")
+        return apply(op, a, b)
+
+    return publish(function, op.name, doc)
+
+
+floor_divide = _whole_division(ops.floor_divide, "a // b.")
+remainder = _whole_division(ops.remainder, "a % b, which has the sign of b.")
 _add = _binary(ops.add, "add", "")
 _sub = _binary(ops.sub, "sub", "")
 mul = _binary(ops.mul, "mul", "a * b, entry by entry.")
 _div = _binary(ops.div, "div", "")
-floor_divide = _binary(ops.floor_divide, "floor_divide", "a // b.")
-remainder = _binary(ops.remainder, "remainder", "a % b, which has the sign of b.")
 _atan2 = _binary(ops.atan2, "atan2", "")
 atan2 = publish(lambda y, x: _atan2(as_float(y), x), "atan2", "The angle of the point (x, y).")
 maximum = _binary(ops.maximum, "maximum", "The larger of a and b. A tie shares the gradient.")

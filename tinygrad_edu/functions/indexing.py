@@ -14,7 +14,7 @@ import numpy as np
 from .. import ops
 from ..engine.modes import MODE
 from ..engine.value import Value, apply, method, wrap
-from .arguments import as_integers, as_value, extremes
+from .arguments import as_integers, as_value, extremes, fits_within
 from .arithmetic import where
 from .views import own_array, view, write, write_slice
 
@@ -176,7 +176,7 @@ def _fitting(new: Value, shape: ops.Shape) -> Value:
     given = have = new.shape
     while len(have) > len(shape) and have[0] == 1:
         have = have[1:]
-    if len(have) > len(shape) or any(h not in (1, n) for h, n in zip(have[::-1], shape[::-1])):
+    if not fits_within(have, shape):
         raise ValueError(f"assignment: shape {given} does not fit the selected shape {shape}")
     return new if have == given else apply(ops.reshape, new, have)
 

@@ -37,5 +37,6 @@ solve: Primitive = Primitive(
     "solve",
     np.linalg.solve,
     joint_rule=_solve_rule,
+    pure=False,  # it can fail on its numbers, so `jit` runs it at once
     hint="a @ x = b needs a square a that is not singular, and a b with as many rows",
 )

@@ -1,0 +1,145 @@
+import contextlib
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+from numpy.testing import assert_array_equal
+
+import tinygrad_edu as tg
+from tests.support.modes import in_both_modes
+from tests.support.rows_movement import advanced_key
+from tests.support.table import Draw
+from tinygrad_edu import Value, nn
+
+
+@settings(max_examples=150)
+@given(st.data(), st.sampled_from(["constant", "computed", "parameter"]))
+def test_a_write_through_views_reaches_every_source_as_in_numpy(data, kind):
+    draw = Draw(data.draw)
+    mirrors = [draw.array(draw.shape(1, empty=False))]
+    values = [Value(mirrors[0], kind != "constant")]
+    values = [values[0] * 1] if kind == "computed" else values
+    earlier, before = values[0].clone(), mirrors[0].copy()
+    for _ in range(draw.integer(0, 3)):
+        mirror, value = mirrors[-1], values[-1]
+        key = draw(arrays.basic_indices(mirror.shape, min_dims=1))
+        steps = [lambda x, key=key: x[key], lambda x: x.T]
+        step = draw.choice(*steps, *[lambda x: x.reshape(1, -1)] * mirror.flags.c_contiguous)
+        mirrors.append(step(mirror))
+        values.append(step(value))
+    mirror, value = mirrors[-1], values[-1]
+    key = draw(arrays.basic_indices(mirror.shape))
+    key = advanced_key(draw, mirror.shape) if mirror.size and draw.flag() else key
+    new, adds = draw.array(draw.within(mirror[key].shape)), draw.flag()
+    with tg.no_grad() if kind == "parameter" else contextlib.nullcontext():
+        for target in (mirror, value):
+            if adds:
+                target[key] += new
+            else:
+                target[key] = new
+    for mirror, value in zip(mirrors, values):
+        assert_array_equal(value.numpy(), mirror)
+    assert_array_equal(earlier.numpy(), before)
+    assert values[0].requires_grad == (kind != "constant")
+
+
+@in_both_modes
+def test_writes_to_a_parameter_under_no_grad(run):
+    w = nn.Parameter(np.ones((2, 2)))
+
+    def step():
+        loss = (w * w).sum()
+        w.detach()[0].mul_(3)
+        with tg.no_grad():
+            w[1, 1] = 5
+            w.add_(1)
+        loss.backward()
+
+    run(step)
+    assert w.tolist() == [[4, 4], [2, 6]] and w.is_leaf and w.grad.tolist() == [[2, 2], [2, 2]]
+
+
+def test_a_view_outlives_its_base():
+    base = tg.zeros(4)
+    matrix = base.view(2, 2)
+    row = matrix[0]
+    del base
+    row += 1
+    assert matrix.tolist() == [[1, 1], [0, 0]]
+
+
+def test_a_view_is_a_snapshot_but_a_write_through_it_starts_from_the_base():
+    x = tg.zeros(2)
+    part = x[:1]
+    x += 1
+    assert part.tolist() == [0]
+    part += 1
+    assert x.tolist() == [2, 1]
+
+
+def test_rows_of_a_loop_write_to_their_base():
+    x = Value(np.ones((20, 2))) * 1
+    for i, part in enumerate(x):
+        part *= i
+    assert x.data[:, 0].tolist() == list(range(20))
+
+
+def test_copies_are_not_views():
+    x = tg.ones(2, 2)
+    copies = [x.clone(), x[[0]], x.flip(0), x.repeat(1, 1), x.T.contiguous(), x.roll(0), x + 0]
+    copies += [x.diag(), x.diff(0), x.prod(()), x.cumprod(0), tg.cat([x]), tg.einsum("ij", x)]
+    copies += [x.to(x.dtype, copy=True), x.index_select(0, [0]), x.tril(5), tg.tensor(x)]
+    for made in copies:
+        made.zero_()
+    assert x.tolist() == [[1, 1], [1, 1]]
+
+
+def test_an_untracked_write_reuses_the_array():
+    x = tg.zeros(3, 100)
+    address = x._array().ctypes.data
+    x[0] = 1
+    x[1] += 2
+    x[2, 5] += 3
+    x[[0, 1], [0, 0]] = 4
+    assert x._array().ctypes.data == address and x.sum().item() == 308
+
+
+def test_a_tracked_scalar_adds_as_a_number_does():
+    a = Value(1)
+    total = a
+    total += a
+    total.backward()
+    assert (a.data, total.data, a.grad) == (1, 2, 2)
+
+
+def test_reshaping_in_place():
+    base = tg.zeros(2, 2)
+    row = base[0].unsqueeze_(0)
+    row += 1
+    assert row.shape == (1, 2) and base.tolist() == [[1, 1], [0, 0]]
+    with pytest.raises(RuntimeError, match="use t"):
+        base.t_()
+
+
+@pytest.mark.parametrize(
+    "change, message",
+    [
+        (lambda x, w: w.add_(1), "leaf.*no_grad"),
+        (lambda x, w: w[0].zero_(), "leaf.*no_grad"),
+        (lambda x, w: w.__setitem__([0], 1), "leaf.*no_grad"),
+        (lambda x, w: x.expand(2, 3).add_(1), "expanded"),
+        (lambda x, w: x.detach().add_(w), "detached"),
+        (lambda x, w: x[:2].data.fill(5), "read-only"),
+        (lambda x, w: x.add_(tg.ones(2, 3)), r"\(2, 3\) in place of shape \(3,\)"),
+        (lambda x, w: x.long().mul_(0.5), "floats in place of int64"),
+        (lambda x, w: x.__setitem__(slice(2), [1, 2, 3]), r"\(3,\) does not fit.*\(2,\)"),
+        (lambda x, w: x.__setitem__([0, 3], 1), "3 is out of range"),
+    ],
+)
+def test_a_write_that_is_refused_changes_nothing(change, message):
+    x, w = tg.zeros(3), Value(np.zeros(3))
+    with pytest.raises((RuntimeError, ValueError, TypeError, IndexError), match=message):
+        change(x, w)
+    assert x.tolist() == w.tolist() == [0, 0, 0]
