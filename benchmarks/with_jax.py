@@ -75,13 +75,13 @@ def _channels_last(array: np.ndarray, order: tuple[int, ...]) -> jax.Array:
     return jnp.array(array.transpose(order) if array.ndim == 4 else array)
 
 
-def prepare(workload: Workload) -> Callable[[], float]:
+def trainer(workload: Workload) -> Callable[[Any, Any], float]:
+    """A function that trains on one batch, with images channels-last, and returns its loss."""
     network = {"mlp": mlp, "cnn": cnn, "gpt": gpt, "gru": gru}[workload.kind]
     weights = {}
     for name, array in workload.weights().items():  # Flax's layouts: inputs before outputs
         is_product = array.ndim == 2 and not name.startswith(("tokens", "places"))
         weights[name] = _channels_last(array.T if is_product else array, (2, 3, 1, 0))
-    batches = cycle([(_channels_last(x, (0, 2, 3, 1)), jnp.array(y)) for x, y in workload.data()])
     adam = optax.adam(LEARNING_RATE)
     # A flat list passes in and out of a jitted function faster than nested dicts do.
     state, tree = jax.tree.flatten((weights, adam.init(weights)))
@@ -96,9 +96,15 @@ def prepare(workload: Workload) -> Callable[[], float]:
         updates, moments = adam.update(gradients, moments)
         return jax.tree.leaves((optax.apply_updates(w, updates), moments)), loss
 
-    def call() -> float:
+    def train(x: Any, y: Any) -> float:
         nonlocal state
-        state, loss = step(state, *next(batches))
+        state, loss = step(state, x, y)
         return float(loss)
 
-    return call
+    return train
+
+
+def prepare(workload: Workload) -> Callable[[], float]:
+    train = trainer(workload)
+    batches = cycle([(_channels_last(x, (0, 2, 3, 1)), jnp.array(y)) for x, y in workload.data()])
+    return lambda: train(*next(batches))

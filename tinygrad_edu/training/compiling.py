@@ -10,12 +10,17 @@ from typing import Any
 from .. import compiler
 from ..engine.modes import MODE, using
 from ..engine.value import Value
+from ..ops import shape_of
 
-# Rough costs in microseconds, for each op of a forward pass with its share of the backward pass.
-_COMPILING_AN_OP = 60_000
-_SAVED_PER_OP = 15
-_SAVED_PER_ENTRY = 0.003
-_FORWARD_SHARE = 0.3  # of those savings, where there is no backward pass
+
+def _gain(ops: int, entries: int, trains: bool) -> float:
+    """The time that one compiled call saves, as a share of the time to compile.
+
+    `ops` and `entries`, read and written, are the forward pass's. The rates, in microseconds, are
+    rounded from the benchmark workloads.
+    """
+    saved = 30 + 10 * ops + entries / 1000 if trains else entries / 2000
+    return saved / (200_000 + 12_000 * ops)
 
 
 class CompiledIfItRepays:
@@ -32,8 +37,7 @@ class CompiledIfItRepays:
         self.function, self.batches, self.epochs, self.trains = function, batches, epochs, trains
         self.jitted = compiler.jit(function, force=bool(compile))
         self.compile = compile if compiler.available() else False
-        # For each batch size seen so far, the time that one compiled call saves, as a share of
-        # the time to compile. Checkpoints keep it, so a resumed run compiles the same steps.
+        # By batch size. Checkpoints keep them, so a resumed run compiles the very same steps.
         self.gains: dict[int, float] = {}
         self.chosen: dict[int, Callable[..., Any]] = {}
 
@@ -52,17 +56,14 @@ class CompiledIfItRepays:
         sizes: list[int] = []
 
         def note(op: Any, inputs: Any, result: Value) -> None:
-            sizes.append(math.prod(result.shape))
+            sizes.append(sum(math.prod(shape_of(data)) for data in (*inputs, result)))
             if outer:
                 outer(op, inputs, result)
 
         outer = MODE.get().watcher
         with using(watcher=note):
             result = self.function(*batch)
-        saved = _SAVED_PER_OP + _SAVED_PER_ENTRY * sum(sizes) / max(len(sizes), 1)
-        self.gains[len(batch[-1])] = (
-            saved * (1 if self.trains else _FORWARD_SHARE) / _COMPILING_AN_OP
-        )
+        self.gains[len(batch[-1])] = _gain(len(sizes), sum(sizes), self.trains)
         return result
 
     def state_dict(self) -> dict[str, Any]:

@@ -71,8 +71,10 @@ class Run:
     def _step(self, *batch: Any) -> Value:
         self.optimizer.zero_grad()
         loss = self.loss(self.model(*batch[:-1]), batch[-1])
+        if type(loss) is not Value or loss.shape:
+            _check_loss(loss)
         # Eager mode can look first. Under `jit`, looking would cut the compiled step in two.
-        if MODE.get().tape or math.isfinite(_checked(loss).item()):
+        if MODE.get().tape or math.isfinite(loss.item()):
             (loss + self._penalty() if self.l2 else loss).backward()
             self.optimizer.step()
         return loss
@@ -157,7 +159,7 @@ class Run:
         history.best_epoch, history.stopped_early, self.best_weights = state["stopping"]
 
 
-def _checked(loss: Any) -> Value:
+def _check_loss(loss: Any) -> None:
     if not isinstance(loss, Value):
         raise TypeError(
             f"fit: loss(outputs, targets) must return a Value, but gave {type(loss).__name__}: "
@@ -165,7 +167,6 @@ def _checked(loss: Any) -> Value:
         )
     if loss.numel() != 1:
         raise ValueError(f"fit: the loss has shape {loss.shape}: reduce it with .mean()")
-    return loss
 
 
 @contextmanager
