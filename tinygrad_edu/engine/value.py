@@ -42,7 +42,11 @@ class Value(Traced):
         self._data = data if type(data) is float and dtype is None else to_data(data, dtype)
         self._node = self._view = self._logits = None
         self._name = name
-        self.requires_grad = self.dtype.kind == "f" if requires_grad is None else requires_grad
+        if requires_grad is None:
+            requires_grad = self.dtype.kind == "f"
+        elif type(requires_grad) is int:  # PyTorch's `Tensor(2, 3)` must not become the number 2
+            raise TypeError("a Value takes data, not sizes: use tg.zeros(rows, columns)")
+        self.requires_grad = requires_grad
 
     @property
     def shape(self) -> Shape:
