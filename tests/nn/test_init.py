@@ -30,6 +30,16 @@ def test_draws_have_pytorchs_distribution(name, options, torch):
     )
 
 
+@pytest.mark.parametrize(
+    "name", ["trunc_normal_", "xavier_uniform_", "kaiming_normal_", "orthogonal_"]
+)
+def test_a_generator_of_ones_own_decides_the_draws(name):
+    def draws():
+        return getattr(init, name)(tg.zeros(2, 2), generator=tg.Generator().manual_seed(1)).tolist()
+
+    assert draws() == draws()
+
+
 @pytest.mark.parametrize("shape", [(3, 5), (5, 3), (4, 4)])
 def test_orthogonal(shape):
     singular_values = np.linalg.svd(init.orthogonal_(tg.zeros(shape), 2).numpy())[1]

@@ -147,6 +147,7 @@ def test_named_containers():
     assert [type(layer) for layer in model] == [nn.Linear, nn.Tanh, nn.Linear]
     assert names(model) == ["first.weight", "first.bias", "last.weight"]
     heads = nn.ModuleDict({"a": model})
+    assert heads.get_submodule("a.first") is model[0]
     assert "a" in heads and heads["a"] is heads.a is heads.pop("a") and not names(heads)
     assert names(nn.ParameterDict({"w": tg.ones(1)})) == ["w"]
     assert names(nn.ParameterList([nn.Parameter(tg.ones(1))])) == ["0"]

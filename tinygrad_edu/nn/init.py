@@ -5,36 +5,41 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.random import generator
 from ..engine.value import Value
+from ..functions.sampling import source
 
 
-def constant_(x: Value, val: Any) -> Value:
-    if isinstance(x, np.ndarray):  # as in `init.zeros_(layer.bias.data)`
-        x[...] = val
+def constant_(tensor: Value, val: Any) -> Value:
+    if isinstance(tensor, np.ndarray):  # as in `init.zeros_(layer.bias.data)`
+        tensor[...] = val
     else:
-        x.data = np.broadcast_to(val, x.shape)
-    return x
+        tensor.data = np.broadcast_to(val, tensor.shape)
+    return tensor
 
 
-def zeros_(x: Value) -> Value:
-    return constant_(x, 0)
+def zeros_(tensor: Value) -> Value:
+    return constant_(tensor, 0)
 
 
-def ones_(x: Value) -> Value:
-    return constant_(x, 1)
+def ones_(tensor: Value) -> Value:
+    return constant_(tensor, 1)
 
 
-def uniform_(x: Value, a: float = 0.0, b: float = 1.0) -> Value:
-    return constant_(x, generator().uniform(a, b, x.shape))
+def uniform_(tensor: Value, a: float = 0.0, b: float = 1.0, generator: Any = None) -> Value:
+    return constant_(tensor, source(generator).uniform(a, b, tensor.shape))
 
 
-def normal_(x: Value, mean: float = 0.0, std: float = 1.0) -> Value:
-    return constant_(x, generator().normal(mean, std, x.shape))
+def normal_(tensor: Value, mean: float = 0.0, std: float = 1.0, generator: Any = None) -> Value:
+    return constant_(tensor, source(generator).normal(mean, std, tensor.shape))
 
 
 def trunc_normal_(
-    x: Value, mean: float = 0.0, std: float = 1.0, a: float = -2.0, b: float = 2.0
+    tensor: Value,
+    mean: float = 0.0,
+    std: float = 1.0,
+    a: float = -2.0,
+    b: float = 2.0,
+    generator: Any = None,
 ) -> Value:
     """Normal draws, limited to those between a and b."""
     from scipy.stats import truncnorm  # slow to import, so only when it is used
@@ -42,13 +47,15 @@ def trunc_normal_(
     if not (a < b and std > 0):
         raise ValueError(f"trunc_normal_ needs a < b and std > 0, but got {a=}, {b=}, {std=}")
     low, high = (a - mean) / std, (b - mean) / std
-    return constant_(x, truncnorm.rvs(low, high, mean, std, x.shape, random_state=generator()))
+    return constant_(
+        tensor, truncnorm.rvs(low, high, mean, std, tensor.shape, random_state=source(generator))
+    )
 
 
-def eye_(x: Value) -> Value:
-    if len(x.shape) != 2:
-        raise ValueError(f"eye_ needs a matrix, but got shape {x.shape}")
-    return constant_(x, np.eye(x.shape[0], x.shape[1]))
+def eye_(tensor: Value) -> Value:
+    if len(tensor.shape) != 2:
+        raise ValueError(f"eye_ needs a matrix, but got shape {tensor.shape}")
+    return constant_(tensor, np.eye(tensor.shape[0], tensor.shape[1]))
 
 
 def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
@@ -62,47 +69,55 @@ def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
     return gains[nonlinearity]
 
 
-def _fans(x: Value) -> dict[str, int]:
-    if len(x.shape) < 2:
-        raise ValueError(f"this initialiser needs a weight with 2 or more axes, not {x.shape}")
-    window = math.prod(x.shape[2:])
-    return {"fan_in": max(x.shape[1] * window, 1), "fan_out": max(x.shape[0] * window, 1)}
+def _fans(tensor: Value) -> dict[str, int]:
+    if len(tensor.shape) < 2:
+        raise ValueError(f"this initialiser needs a weight with 2 or more axes, not {tensor.shape}")
+    window = math.prod(tensor.shape[2:])
+    return {"fan_in": max(tensor.shape[1] * window, 1), "fan_out": max(tensor.shape[0] * window, 1)}
 
 
-def xavier_normal_(x: Value, gain: float = 1.0) -> Value:
+def xavier_normal_(tensor: Value, gain: float = 1.0, generator: Any = None) -> Value:
     """Variance 2 / (fan_in + fan_out), which suits tanh and sigmoid."""
-    return normal_(x, 0, gain * math.sqrt(2 / sum(_fans(x).values())))
+    return normal_(tensor, 0, gain * math.sqrt(2 / sum(_fans(tensor).values())), generator)
 
 
-def xavier_uniform_(x: Value, gain: float = 1.0) -> Value:
-    bound = gain * math.sqrt(6 / sum(_fans(x).values()))
-    return uniform_(x, -bound, bound)
+def xavier_uniform_(tensor: Value, gain: float = 1.0, generator: Any = None) -> Value:
+    bound = gain * math.sqrt(6 / sum(_fans(tensor).values()))
+    return uniform_(tensor, -bound, bound, generator)
 
 
-def _kaiming_std(x: Value, a: float, mode: str, nonlinearity: str) -> float:
+def _kaiming_std(tensor: Value, a: float, mode: str, nonlinearity: str) -> float:
     if mode not in ("fan_in", "fan_out"):
         raise ValueError(f"mode must be 'fan_in' or 'fan_out', but got {mode!r}")
-    return calculate_gain(nonlinearity, a) / math.sqrt(_fans(x)[mode])
+    return calculate_gain(nonlinearity, a) / math.sqrt(_fans(tensor)[mode])
 
 
 def kaiming_normal_(
-    x: Value, a: float = 0, mode: str = "fan_in", nonlinearity: str = "leaky_relu"
+    tensor: Value,
+    a: float = 0,
+    mode: str = "fan_in",
+    nonlinearity: str = "leaky_relu",
+    generator: Any = None,
 ) -> Value:
     """Variance 2 / fan_in, which suits ReLU."""
-    return normal_(x, 0, _kaiming_std(x, a, mode, nonlinearity))
+    return normal_(tensor, 0, _kaiming_std(tensor, a, mode, nonlinearity), generator)
 
 
 def kaiming_uniform_(
-    x: Value, a: float = 0, mode: str = "fan_in", nonlinearity: str = "leaky_relu"
+    tensor: Value,
+    a: float = 0,
+    mode: str = "fan_in",
+    nonlinearity: str = "leaky_relu",
+    generator: Any = None,
 ) -> Value:
-    bound = math.sqrt(3) * _kaiming_std(x, a, mode, nonlinearity)
-    return uniform_(x, -bound, bound)
+    bound = math.sqrt(3) * _kaiming_std(tensor, a, mode, nonlinearity)
+    return uniform_(tensor, -bound, bound, generator)
 
 
-def orthogonal_(x: Value, gain: float = 1.0) -> Value:
+def orthogonal_(tensor: Value, gain: float = 1.0, generator: Any = None) -> Value:
     """Random rows or columns of length `gain` at right angles, which suits recurrent weights."""
-    columns = _fans(x)["fan_in"]
-    draws = generator().standard_normal(sorted((x.shape[0], columns), reverse=True))
+    columns = _fans(tensor)["fan_in"]
+    draws = source(generator).standard_normal(sorted((tensor.shape[0], columns), reverse=True))
     q, r = np.linalg.qr(draws)
     q *= gain * np.sign(np.diag(r))  # without the signs, QR would favour some directions
-    return constant_(x, (q.T if x.shape[0] < columns else q).reshape(x.shape))
+    return constant_(tensor, (q.T if tensor.shape[0] < columns else q).reshape(tensor.shape))

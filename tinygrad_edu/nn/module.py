@@ -115,6 +115,13 @@ class Module:
     def buffers(self, recurse: bool = True) -> Iterator[Value]:
         return (buffer for _, buffer in self.named_buffers(recurse=recurse))
 
+    def get_submodule(self, target: str) -> "Module":
+        """The module at a dotted path, such as "blocks.0.attention"."""
+        for prefix, module in self._paths():
+            if prefix[:-1] == target:
+                return module
+        raise AttributeError(f"{type(self).__name__} has no module called {target!r}")
+
     def apply(self, function: Callable[["Module"], Any]) -> Self:
         """Call `function` on every module, children first. Usually it sets starting weights."""
         for child in self.children():

@@ -9,10 +9,10 @@ from ...functions.arguments import as_float, in_dtype
 __all__ = ["linear"]
 
 
-def linear(x: Any, weight: Any, bias: Any = None) -> Value:
+def linear(input: Any, weight: Any, bias: Any = None) -> Value:
     """x @ weight.T + bias, for x of shape (..., in) and a weight of shape (out, in)."""
     weight = as_float(weight)
-    x = in_dtype(x, weight.dtype)
+    x = in_dtype(input, weight.dtype)
     shape, sizes = x.shape, weight.shape
     if len(sizes) != 2:
         raise ValueError(f"linear: the weight must have shape (out, in), but got {sizes}")

@@ -19,8 +19,8 @@ def per_axis(name: str, option: str, given: Sizes, rank: int, least: int = 1) ->
     whole = all(isinstance(size, int | np.integer) and size >= least for size in sizes)
     if not whole or len(sizes) not in (1, rank):
         raise ValueError(
-            f"{name}: {option} must be a whole number of at least {least}, or {rank} of them, "
-            f"but got {given!r}"
+            f"{name}: {option} must be a whole number of at least {least}, or one for each spatial "
+            f"axis, but got {given!r}"
         )
     return tuple(map(int, sizes)) * (rank // len(sizes))
 
