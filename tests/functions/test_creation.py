@@ -69,6 +69,10 @@ def test_what_a_ported_script_asks():
     assert tg.tensor([x.sum(), x.mean()]).tolist() == [6, 1]
 
 
+def test_a_long_float32_total_does_not_drift():
+    assert tg.full((10**6,), 0.1).cumsum(0)[-1].item() == pytest.approx(1e5, rel=1e-6)
+
+
 def test_casts_between_floats_pass_the_gradient():
     x = Value(np.ones(2))
     (x.float() * 3).sum().backward()

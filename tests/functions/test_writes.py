@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 
 import tinygrad_edu as tg
 from tests.support.modes import in_both_modes
-from tests.support.rows_movement import advanced_key
+from tests.support.rows_movement import advanced_key, integers_first
 from tests.support.table import Draw
 from tinygrad_edu import Value, nn
 
@@ -32,13 +32,14 @@ def test_a_write_through_views_reaches_every_source_as_in_numpy(data, kind):
     mirror, value = mirrors[-1], values[-1]
     key = draw(arrays.basic_indices(mirror.shape))
     key = advanced_key(draw, mirror.shape) if mirror.size and draw.flag() else key
-    new, adds = draw.array(draw.within(mirror[key].shape)), draw.flag()
+    part, rest = integers_first(mirror, key)
+    new, adds = draw.array(draw.within(part[rest].shape)), draw.flag()
     with tg.no_grad() if kind == "parameter" else contextlib.nullcontext():
-        for target in (mirror, value):
+        for target, index in ((part, rest), (value, key)):
             if adds:
-                target[key] += new
+                target[index] += new
             else:
-                target[key] = new
+                target[index] = new
     for mirror, value in zip(mirrors, values):
         assert_array_equal(value.numpy(), mirror)
     assert_array_equal(earlier.numpy(), before)

@@ -34,6 +34,7 @@ for name in """neg abs relu sign floor ceil round exp expm1 sin cos atan sinh co
     unary(name)
 for name in ("log", "log1p", "log2", "log10", "sqrt", "rsqrt", "reciprocal"):
     unary(name, POSITIVE)
+unary("logit", (0.1, 0.9))
 for name in ("tan", "asin", "acos"):
     unary(name, UNIT)
 

@@ -75,28 +75,47 @@ def advanced_key(draw, shape):
     return tuple(entries)
 
 
+def integers_first(array, key):
+    """A view of the array and a key, with which NumPy indexes as PyTorch does."""
+    if not (isinstance(key, tuple) and any(np.ndim(entry) for entry in key)):
+        return array, key
+    used = [entry for entry in key if entry is not None]
+    array = array[tuple(e if is_integer(e) else slice(None) for e in used)]
+    return array, tuple(entry for entry in key if not is_integer(entry))
+
+
+def is_integer(entry):
+    return isinstance(entry, int | np.ndarray) and not np.ndim(entry)
+
+
 def positions(shape, key):
-    """PyTorch lacks negative steps, so NumPy says where each entry comes from."""
-    return np.asarray(np.arange(np.prod(shape, dtype=int)).reshape(shape)[key]).copy()
-
-
-def reading(x, key):
-    def flat(lib, x):
-        return lib.take(x, lib.tensor(positions(x.shape, key)))
-
-    return Call(lambda lib, x: x[key], x, torch=flat)
+    numbers, key = integers_first(np.arange(np.prod(shape, dtype=int)).reshape(shape), key)
+    return np.asarray(numbers[key]).copy()
 
 
 @row(ops.slice_, ops.unslice)
 def basic_index(draw):
     x = draw.array()
-    return reading(x, basic_key(draw, x.shape))
+    key = basic_key(draw, x.shape)
+
+    def flat(lib, x):  # PyTorch lacks negative steps
+        return lib.take(x, lib.tensor(positions(x.shape, key)))
+
+    return Call(lambda lib, x: x[key], x, torch=flat)
 
 
 @row(ops.take, ops.scatter_add)
 def advanced_index(draw):
     x = draw.array(draw.shape(1, empty=False))
-    return reading(x, advanced_key(draw, x.shape))
+    key = advanced_key(draw, x.shape)
+    return Call(lambda lib, x: x[key], x)
+
+
+@row()
+def arrays_apart(draw):
+    i, every = draw.integers(2, 0, 3), slice(None)
+    key = draw.choice((0, every, i), (every, i, every, i), (every, i, 1, i), (every, i, None, i))
+    return Call(lambda lib, x: x[key], draw.array((3, 3, 4, 3)))
 
 
 def writing(draw, x, key):
@@ -260,7 +279,8 @@ def index_select_and_add(draw):
     index = draw.integers(draw.size(), 0, x.shape[dim])
 
     def fn(lib, x, index, source):
-        return x.index_select(dim, index), x.index_add(dim, index, source, alpha=2)
+        added = x.index_add(dim, index, source, alpha=2)
+        return x.index_select(dim, index), added, x.index_fill(dim, index, 1.5)
 
     return Call(fn, x, index, draw.array(x.take(index, dim).shape))
 

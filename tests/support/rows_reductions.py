@@ -119,17 +119,17 @@ def sigmoid_loss(draw):
 
 def with_zeros(draw):
     x = draw.array(draw.choice(draw.shape(), (7,)))
-    return np.where(draw.mask(x.shape) & draw.mask(x.shape), 0.0, x)
+    return np.where(draw.mask(x.shape) & draw.mask(x.shape) & draw.flag(), 0.0, x)
 
 
-@row()
+@row(ops.prod)
 def prod(draw):
     x = with_zeros(draw)
     dim, keepdim = draw.dim(x.ndim), draw.flag()
     return Call(lambda lib, x: (x.prod(), x.prod(dim, keepdim)), x)
 
 
-@row(ops.cumsum)
+@row(ops.cumsum, ops.cumprod)
 def cumsum_and_cumprod(draw):
     x = with_zeros(draw)
     dim = draw.dim(x.ndim)

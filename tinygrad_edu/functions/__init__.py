@@ -16,6 +16,7 @@ from .devices import *  # noqa: F403
 from .joining import *  # noqa: F403
 from .products import *  # noqa: F403
 from .reductions import *  # noqa: F403
+from .running import *  # noqa: F403
 from .sampling import *  # noqa: F403
 from .selection import *  # noqa: F403
 from .shapes import *  # noqa: F403

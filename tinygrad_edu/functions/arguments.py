@@ -64,6 +64,7 @@ def _yielding(value: Value, given: Any, other: Value) -> Value:
     return value
 
 
+@functools.lru_cache(maxsize=256)
 def _fits(number: int, dtype: np.dtype) -> bool:
     return np.iinfo(dtype).min <= number <= np.iinfo(dtype).max
 

@@ -11,8 +11,8 @@ from .arithmetic import clamp, div, mul, where
 from .joining import stack
 
 __all__ = [
-    "addcdiv", "addcmul", "clamp_max", "clamp_min", "diff", "lerp", "logaddexp", "masked_fill",
-    "nan_to_num", "trunc",
+    "addcdiv", "addcmul", "clamp_max", "clamp_min", "diff", "lerp", "logaddexp", "logit",
+    "masked_fill", "nan_to_num", "trunc",
 ]  # fmt: skip
 
 
@@ -72,6 +72,13 @@ def logaddexp(a: Any, b: Any) -> Value:
     a, b = promoted(a, b)
     dtype, shape = (a + b).dtype, np.broadcast_shapes(a.shape, b.shape)
     return stack([x.to(dtype).broadcast_to(shape) for x in (a, b)]).logsumexp(0)
+
+
+@method
+def logit(x: Any, eps: float | None = None) -> Value:
+    """log(x / (1 - x)), the inverse of the sigmoid. `eps` keeps x that far from 0 and 1."""
+    x = as_float(x) if eps is None else clamp(x, eps, 1 - eps)
+    return x.log() - (-x).log1p()
 
 
 @method

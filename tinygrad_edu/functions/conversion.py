@@ -171,6 +171,7 @@ for _name, _attribute in {
     "ndim": property(lambda x: len(x.shape), doc="The number of axes."),
     "dim": lambda x: len(x.shape),
     "nelement": numel,
+    "element_size": lambda x: x.dtype.itemsize,
     "grad_fn": property(lambda x: x._node and x._node.op, doc="The op that made it, if tracked."),
     "device": CPU,
     "is_cuda": False,

@@ -12,8 +12,8 @@ from ..engine.modes import no_grad
 from ..engine.storage import to_data
 from ..engine.value import Value, wrap
 from ..ops import settle
+from . import devices
 from .arguments import as_value, sizes_of
-from .devices import wanted_dtype
 
 __all__ = [
     "FloatTensor", "LongTensor", "arange", "as_tensor", "empty", "empty_like", "eye", "from_numpy",
@@ -31,12 +31,14 @@ def made(
     name: str | None = None,
 ) -> Value:
     """A Value around `make(dtype)`, a new array that nothing else holds."""
-    dtype = wanted_dtype(dtype=default if dtype is None else dtype, device=device)
-    if dtype is None or dtype.kind not in "fiub":
+    if device is not None:
+        devices.device(device)
+    dtype = np.dtype(default if dtype is None else dtype)
+    if dtype.kind not in "fiub":
         raise TypeError(f"a Value holds real numbers, so its dtype cannot be {dtype}")
     value = wrap(settle(np.asarray(make(dtype), dtype)))
-    value.name, value.requires_grad = name, requires_grad
-    return value
+    value._name = name
+    return value.requires_grad_() if requires_grad else value
 
 
 def shape_from(sizes: tuple[Any, ...], options: dict[str, Any]) -> tuple[int, ...]:

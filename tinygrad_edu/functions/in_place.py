@@ -49,8 +49,8 @@ def _reshaping(name: str) -> Callable[..., Value]:
 for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor"):
     setattr(Value, f"__i{_name}__", _augmented(_name))
 _SAME_SHAPE = """abs add addcdiv addcmul ceil clamp clamp_max clamp_min clip cos cumsum div erf exp
-    floor index_add lerp log log1p masked_fill mul nan_to_num neg pow reciprocal relu remainder
-    round rsqrt scatter scatter_add sigmoid sign sin sqrt square sub tanh tril triu"""
+    floor index_add index_fill lerp log log1p masked_fill mul nan_to_num neg pow reciprocal relu
+    remainder round rsqrt scatter scatter_add sigmoid sign sin sqrt square sub tanh tril triu"""
 for _name in _SAME_SHAPE.split():
     method(_written(_name))
 for _name in ("squeeze", "t", "transpose", "unsqueeze"):

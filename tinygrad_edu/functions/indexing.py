@@ -1,13 +1,12 @@
-"""`x[key]` and `x[key] = new`, with NumPy's rules.
+"""`x[key]` and `x[key] = new`, with PyTorch's rules, and negative steps too.
 
 Integers and slices make a view. Arrays and masks become one `take` from the rows of a reshaped x,
 after their range has been checked here, so that compiled code never reads out of bounds.
 """
 
 import math
-import operator
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -57,57 +56,52 @@ def in_range(name: str, index: Any, axis: int, size: int) -> Any:
     return index % size if low < 0 else index
 
 
-class Plan(NamedTuple):
-    """A key in two stages: integers and slices first, and then index arrays on the result."""
-
-    basic: ops.Key
-    arrays: dict[int, Any]  # by their axis after the first stage
-    together: bool = True  # the arrays stood side by side in the key
-
-
-def _plan(key: Any, shape: ops.Shape) -> Plan:
-    if type(key) is int and shape:
-        return Plan((in_range("index", key, 0, shape[0]), *map(range, shape[1:])), {})
+def _plan(key: Any, shape: ops.Shape) -> tuple[ops.Key, dict[int, Any]]:
+    """A key in two stages: integers and slices, and then an index array for some axes left."""
+    numbers = key if type(key) is tuple else (key,)
+    if len(numbers) <= len(shape) and {*map(type, numbers)} == {int}:  # the key of most loops
+        picked = [in_range("index", n, axis, shape[axis]) for axis, n in enumerate(numbers)]
+        return (*picked, *map(range, shape[len(picked) :])), {}
     entries = _entries(key, shape)
-    spare = len(shape) - sum(map(_axes_used, entries))
-    has_arrays = any(type(entry) is np.ndarray for entry in entries)
     basic: list[int | range | None] = []
     arrays: dict[int, Any] = {}
-    places = []  # where the arrays stood in the key
     axis = 0
-    for place, entry in enumerate(entries):
+    for entry in entries:
+        used = _axes_used(entry)
         if entry is None:
             basic.append(None)
         elif entry is Ellipsis:
-            basic += map(range, shape[axis : axis + spare])
-            axis += spare
+            used = len(shape) - sum(map(_axes_used, entries))
+            basic += map(range, shape[axis : axis + used])
         elif type(entry) is slice:
             basic.append(range(shape[axis])[entry] or range(0))
-        elif not has_arrays:
-            basic.append(in_range("index", operator.index(entry), axis, shape[axis]))
+        elif type(entry) is int:
+            basic.append(in_range("index", entry, axis, shape[axis]))
         else:
-            places.append(place)
-            sizes = shape[axis : axis + _axes_used(entry)]
+            sizes = shape[axis : axis + used]
             for i, index in enumerate(_positions(entry, axis, sizes)):
-                arrays[len(basic)] = index
+                arrays[len(_sliced_shape(basic))] = index
                 basic.append(range(sizes[i]) if sizes else None)
-        axis += _axes_used(entry)
-    basic += map(range, shape[axis:])
-    return Plan(tuple(basic), arrays, not places or places[-1] - places[0] < len(places))
+        axis += used
+    return (*basic, *map(range, shape[axis:])), arrays
+
+
+def _sliced_shape(key: Sequence[Any]) -> ops.Shape:
+    return tuple(1 if part is None else len(part) for part in key if type(part) is not int)
 
 
 @method
 def __getitem__(x: Value, key: Any) -> Value:
-    basic, arrays, together = _plan(key, x.shape)
+    basic, arrays = _plan(key, x.shape)
     if not arrays:
         return view(ops.slice_, x, basic)
     if basic != tuple(map(range, x.shape)):
         x = apply(ops.slice_, x, basic)
-    return _take(x, arrays, together)
+    return _take(x, arrays)
 
 
-def _positions(entry: Any, axis: int, sizes: ops.Shape) -> tuple[Any, ...]:
-    if type(entry) is int or entry.dtype.kind != "b":
+def _positions(entry: np.ndarray, axis: int, sizes: ops.Shape) -> tuple[Any, ...]:
+    if entry.dtype.kind != "b":
         return (in_range("index", entry, axis, sizes[0]),)
     if entry.shape != sizes:
         raise IndexError(f"index: a mask of shape {entry.shape} does not fit axes of size {sizes}")
@@ -126,7 +120,7 @@ def _flat_index(arrays: dict[int, Any], shape: Any) -> Any:
     return rows
 
 
-def _take(x: Value, arrays: dict[int, Any], together: bool) -> Value:
+def _take(x: Value, arrays: dict[int, Any]) -> Value:
     shape = x.shape
     rows = _flat_index(arrays, shape)
     others = [axis for axis in range(len(shape)) if axis not in arrays]
@@ -136,9 +130,9 @@ def _take(x: Value, arrays: dict[int, Any], together: bool) -> Value:
         count = math.prod(shape[axis] for axis in arrays)
         x = apply(ops.reshape, x, (count, *x.shape[len(arrays) :]))
     out = apply(ops.take, x, wrap(ops.settle(np.asarray(rows, order="C"))))
-    # As in NumPy: arrays side by side leave their result where they stood, and others put it first.
+    # Arrays side by side leave their result where they stood, and others put it first.
     first, rank = min(arrays), np.ndim(rows)
-    if together and first and rank:
+    if first and max(arrays) - first < len(arrays):
         moved = (*range(rank, rank + first), *range(rank), *range(rank + first, len(out.shape)))
         out = apply(ops.permute, out, moved)
     return out
@@ -146,25 +140,30 @@ def _take(x: Value, arrays: dict[int, Any], together: bool) -> Value:
 
 @method
 def __setitem__(x: Value, key: Any, new: Any) -> None:
-    new = as_value(new, x.dtype).to(x.dtype)
+    new = as_value(new, x.dtype)
+    new = new if new.dtype == x.dtype else new.to(x.dtype)
     shape = x.shape
     is_mask = isinstance(key, Value | np.ndarray) and key.dtype.kind == "b"
     if is_mask and not new.shape and key.shape == shape:  # no need to find the positions
         write(x, lambda old: where(key, new, old))
         return
-    plan = _plan(key, shape)
-    if not plan.arrays:
-        sizes = tuple(1 if p is None else len(p) for p in plan.basic if not isinstance(p, int))
-        return write_slice(x, plan.basic, _fitting(new, sizes))
-    _flat_index(plan.arrays, dict.fromkeys(plan.arrays, 0))  # see that they broadcast
-    key = tuple(_entries(key, shape))
+    basic, arrays = _plan(key, shape)
+    if not arrays:
+        return write_slice(x, basic, _fitting(new, _sliced_shape(basic)) if new.shape else new)
+    sliced = _sliced_shape(basic)
+    rows = _flat_index(arrays, sliced)
+    key = tuple(arrays.get(axis, slice(None)) for axis in range(len(sliced)))
 
-    def selected(grid: Any) -> np.ndarray:
-        return np.broadcast_to(grid, shape)[key]  # as large as the selection, and not as x
+    def selected(grid: Any) -> np.ndarray:  # as large as the selection, and not as x
+        return np.broadcast_to(grid, shape)[ops.as_slices(basic)][key]
 
-    new = _fitting(new, selected(False).shape)
+    picks_rows = basic == tuple(map(range, shape)) and max(arrays) < len(arrays)
+    row = shape[len(arrays) :]
+    new = _fitting(new, rows.shape + row if picks_rows else selected(False).shape)
     if (array := own_array(x, new)) is not None:
-        array[key] = new._array()
+        array[ops.as_slices(basic)][key] = new._array()
+    elif picks_rows:
+        write(x, lambda old: with_entries(old, rows, new, row))
     else:
         coordinates = dict(enumerate(map(selected, np.indices(shape, sparse=True))))
         positions = _flat_index(coordinates, shape) if shape else selected(0)
@@ -181,14 +180,25 @@ def _fitting(new: Value, shape: ops.Shape) -> Value:
     return new if have == given else apply(ops.reshape, new, have)
 
 
-def with_entries(x: Value, positions: np.ndarray, new: Value) -> Value:
-    """A copy of `x` with `new` at the flat `positions`. Among repeats, the last one wins."""
-    size, turns = math.prod(x.shape), np.arange(positions.size).reshape(positions.shape)
-    last_turn, covered = np.empty(size, np.int64), np.zeros(size, bool)
-    last_turn[positions], covered[positions] = turns, True
-    winners = where(last_turn[positions] == turns, new, x.dtype.type(0))
-    placed = apply(ops.scatter_add, winners, positions, size)
-    return where(covered.reshape(x.shape), apply(ops.reshape, placed, x.shape), x)
+def with_entries(x: Value, positions: np.ndarray, new: Value, row: ops.Shape = ()) -> Value:
+    """A copy of `x` with `new` at the flat `positions`. Among repeats, the last one wins.
+
+    With `row`, the shape of x's last axes, the positions count whole rows of that shape.
+    """
+    outer, spare = x.shape[: len(x.shape) - len(row)], (1,) * len(row)
+    covered = np.zeros(count := math.prod(outer), bool)
+    covered[positions] = True
+    if new.shape:
+        if np.count_nonzero(covered) < positions.size:
+            turns, last = np.arange(positions.size).reshape(positions.shape), np.empty(count, int)
+            last[positions] = turns
+            wins = last[positions] == turns
+            new = where(np.reshape(wins, positions.shape + spare), new, x.dtype.type(0))
+        if new.shape != positions.shape + row:
+            new = apply(ops.broadcast_to, new, positions.shape + row)
+        new = apply(ops.scatter_add, new, positions, count)
+        new = new if new.shape == x.shape else apply(ops.reshape, new, x.shape)
+    return apply(ops.where, covered.reshape(outer + spare), new, x)
 
 
 def pieces(x: Value, axis: int, parts: Sequence[int | range]) -> Iterator[Value]:

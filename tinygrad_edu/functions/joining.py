@@ -27,9 +27,9 @@ def _parts(name: str, values: Sequence[Any]) -> list[Value]:
 
 
 @numpy_names
-def cat(values: Sequence[Any], dim: int = 0) -> Value:
+def cat(tensors: Sequence[Any], dim: int = 0) -> Value:
     """Join Values along an axis that they have."""
-    parts = _parts("cat", values)
+    parts = _parts("cat", tensors)
     if not all(part.shape for part in parts):
         raise ValueError("cat cannot join scalars, which have no axis: use stack")
     # As in PyTorch, an empty vector joins anything, so that a loop can start from one.
@@ -38,15 +38,17 @@ def cat(values: Sequence[Any], dim: int = 0) -> Value:
 
 
 @numpy_names
-def stack(values: Sequence[Any], dim: int = 0) -> Value:
+def stack(tensors: Sequence[Any], dim: int = 0) -> Value:
     """Join Values of one shape along a new axis."""
-    parts = _parts("stack", values)
+    parts = _parts("stack", tensors)
     shape = parts[0].shape
     if other := [part.shape for part in parts if part.shape != shape]:
         raise ValueError(f"stack needs equal shapes, but got {shape} and {other[0]}: try cat")
     axis = axis_of("stack", dim, len(shape) + 1)
-    shape = (*shape[:axis], 1, *shape[axis:])
-    return apply(ops.cat, *[apply(ops.reshape, part, shape) for part in parts], axis)
+    if axis < len(shape):  # joined along the axis that follows the new one, they need one reshape
+        joined = apply(ops.cat, *parts, axis)
+        return apply(ops.reshape, joined, (*shape[:axis], len(parts), *shape[axis:]))
+    return apply(ops.cat, *[apply(ops.reshape, part, (*shape, 1)) for part in parts], axis)
 
 
 concat = concatenate = cat
@@ -56,20 +58,20 @@ def _at_least(rank: int, values: Sequence[Any]) -> list[Value]:
     return [x.reshape((1,) * (rank - x.ndim) + x.shape) for x in map(as_value, values)]
 
 
-def vstack(values: Sequence[Any]) -> Value:
+def vstack(tensors: Sequence[Any]) -> Value:
     """Join Values as rows."""
-    return cat(_at_least(2, values))
+    return cat(_at_least(2, tensors))
 
 
-def hstack(values: Sequence[Any]) -> Value:
+def hstack(tensors: Sequence[Any]) -> Value:
     """Join vectors end to end, or anything larger along axis 1."""
-    parts = _at_least(1, values)
+    parts = _at_least(1, tensors)
     return cat(parts, int(any(part.ndim > 1 for part in parts)))
 
 
-def column_stack(values: Sequence[Any]) -> Value:
+def column_stack(tensors: Sequence[Any]) -> Value:
     """Join Values as columns."""
-    return cat([x if x.ndim > 1 else x.reshape(x.numel(), 1) for x in map(as_value, values)], 1)
+    return cat([x if x.ndim > 1 else x.reshape(x.numel(), 1) for x in map(as_value, tensors)], 1)
 
 
 def meshgrid(*vectors: Any, indexing: str = "ij") -> tuple[Value, ...]:
@@ -96,11 +98,11 @@ def _axis_to_cut(name: str, x: Any, dim: int) -> tuple[Value, int, int]:
 
 @method
 @numpy_names
-def split(x: Any, split_size_or_sections: Any, dim: int = 0) -> tuple[Value, ...]:
+def split(x: Any, split_size: Any, dim: int = 0) -> tuple[Value, ...]:
     """Cut x along `dim` into parts of one size (the last may be smaller), or of listed sizes."""
     x, axis, length = _axis_to_cut("split", x, dim)
-    sizes = sizes_of((split_size_or_sections,))
-    if not isinstance(split_size_or_sections, Sequence) and (size := sizes[0]) > 0:
+    sizes = sizes_of((split_size,))
+    if not isinstance(split_size, Sequence) and (size := sizes[0]) > 0:
         sizes = tuple(min(size, length - start) for start in range(0, max(length, 1), size))
     if sum(sizes) != length or min(sizes, default=0) < 0:
         raise ValueError(f"split: sizes {list(sizes)} do not add up to the axis's {length} entries")

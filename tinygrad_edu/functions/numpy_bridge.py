@@ -13,7 +13,7 @@ from .. import ops
 from ..engine.modes import MODE
 from ..engine.value import Value, apply, method, read_only
 from . import arithmetic as each
-from . import blends, contraction, joining, linalg, products, reductions, selection, shapes
+from . import blends, contraction, joining, linalg, products, reductions, running, selection, shapes
 from .arguments import as_float, as_value, promoted
 from .products import matmul
 
@@ -93,10 +93,10 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.amin: _reduction(reductions.amin),
     np.var: _spread(reductions.var),
     np.std: _spread(reductions.std),
-    np.prod: _reduction(reductions.prod),
+    np.prod: _reduction(running.prod),
     np.median: _median,
-    np.cumsum: _along_or_flat(reductions.cumsum, None),
-    np.cumprod: _along_or_flat(reductions.cumprod, None),
+    np.cumsum: _along_or_flat(running.cumsum, None),
+    np.cumprod: _along_or_flat(running.cumprod, None),
     np.sort: _along_or_flat(lambda a, axis: selection.sort(a, axis).values, -1),
     np.diff: lambda a, n=1, axis=-1: blends.diff(a, n, axis),
     np.linalg.norm: lambda x, ord=None, axis=None, keepdims=False: linalg.norm(

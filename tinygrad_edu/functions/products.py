@@ -8,6 +8,7 @@ from .. import ops
 from ..engine.value import Value, apply, method
 from .arguments import as_value, axis_of, promoted
 from .arithmetic import define_operator, publish, where
+from .views import view
 
 __all__ = [
     "addmm", "bmm", "diag", "diagonal", "dot", "matmul", "mm", "mv", "outer", "trace", "tril",
@@ -90,11 +91,13 @@ def diagonal(x: Any, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Value:
     axes = [axis_of("diagonal", dim, x.ndim) for dim in (dim1, dim2)]
     if axes[0] == axes[1]:
         raise ValueError(f"diagonal needs two different axes, but got {dim1} and {dim2}")
-    x = x.movedim(axes, (-2, -1))
+    if axes != [x.ndim - 2, x.ndim - 1]:
+        x = x.movedim(axes, (-2, -1))
     *batch, rows, columns = x.shape
     row, column = max(-offset, 0), max(offset, 0)
     start, count = row * columns + column, max(min(rows - row, columns - column), 0)
-    return x.reshape(*batch, rows * columns)[..., start :: columns + 1][..., :count]
+    line = range(start, rows * columns, columns + 1)[:count] or range(0)
+    return view(ops.slice_, x.reshape(*batch, rows * columns), (*map(range, batch), line))
 
 
 @method

@@ -11,17 +11,16 @@ from .arithmetic import maximum, minimum, where
 from .selection import Selected, selected
 
 __all__ = [
-    "all", "amax", "amin", "any", "argmax", "argmin", "count_nonzero", "cumprod", "cumsum",
-    "log_softmax", "logsumexp", "max", "mean", "min", "norm", "prod", "softmax", "std", "sum",
-    "var",
+    "all", "amax", "amin", "any", "argmax", "argmin", "count_nonzero", "log_softmax", "logsumexp",
+    "max", "mean", "min", "norm", "softmax", "std", "sum", "var",
 ]  # fmt: skip
 
 
-def _converted(x: Any, dtype: Any) -> Value:
+def converted(x: Any, dtype: Any) -> Value:
     return as_value(x) if dtype is None else as_value(x).to(dtype)
 
 
-def _widened(x: Value) -> Value:
+def widened(x: Value) -> Value:
     return x.to(np.int64) if x.dtype.kind == "u" else x  # so that totals can be subtracted
 
 
@@ -33,57 +32,15 @@ def _reduce(op: ops.Primitive, x: Value, dim: Dims, keepdim: bool) -> Value:
 @numpy_names
 def sum(x: Any, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None) -> Value:
     """The sum. As for other reductions, `dtype` converts x first."""
-    total = _reduce(ops.sum_, _widened(_converted(x, dtype)), dim, keepdim)
-    return _converted(total, dtype)
+    total = _reduce(ops.sum_, widened(converted(x, dtype)), dim, keepdim)
+    return converted(total, dtype)
 
 
 @method
 @numpy_names
 def mean(x: Any, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None) -> Value:
     """The average."""
-    return _reduce(ops.mean, as_float(_converted(x, dtype)), dim, keepdim)
-
-
-@method
-@numpy_names
-def prod(x: Any, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None) -> Value:
-    """The product. It multiplies halves together, so its gradient is exact at zeros too."""
-    x = _converted(x, dtype)
-    x = x if x.dtype.kind == "f" else x.to(np.int64)
-    axes = axes_of("prod", dim, len(x.shape))
-    others = [axis for axis in range(len(x.shape)) if axis not in axes]
-    sizes = [x.shape[axis] for axis in others]
-    shape = ops.kept_shape(x.shape, axes) if keepdim else sizes
-    rows, odd = x.permute(*axes, *others).reshape(ops.count_of(x, axes), *sizes), None
-    if not len(rows):
-        return (sum(rows, 0) + 1).reshape(shape)
-    while (half := len(rows) // 2) > 0:
-        if len(rows) % 2:
-            odd = rows[-1] if odd is None else odd * rows[-1]
-        rows = rows[:half] * rows[half : 2 * half]
-    return _converted((rows if odd is None else rows * odd).reshape(shape).clone(), dtype)
-
-
-@method
-@numpy_names
-def cumsum(x: Any, dim: int, *, dtype: Any = None) -> Value:
-    """The running total along `dim`."""
-    x = _widened(_converted(x, dtype))
-    axis = axis_of("cumsum", dim, len(x.shape))
-    totals = apply(ops.cumsum, x, axis) if x.shape else apply(ops.sum_, x, (), False)
-    return _converted(totals, dtype)
-
-
-@method
-@numpy_names
-def cumprod(x: Any, dim: int, *, dtype: Any = None) -> Value:
-    """The running product along `dim`. Each round doubles the run of factors in every entry."""
-    x = _converted(x, dtype)
-    axis = axis_of("cumprod", dim, len(x.shape))
-    rows, reach = (x if x.dtype.kind == "f" else x.to(np.int64)).transpose(0, axis), 1
-    while x.shape and reach < len(rows):
-        rows, reach = apply(ops.cat, rows[:reach], rows[reach:] * rows[:-reach], 0), reach * 2
-    return _converted(rows.transpose(0, axis).clone(), dtype)
+    return _reduce(ops.mean, as_float(converted(x, dtype)), dim, keepdim)
 
 
 @method
@@ -208,10 +165,10 @@ def std(x: Any, *args: Any, **options: Any) -> Value:
 
 @method
 @numpy_names
-def norm(x: Any, p: float | str = 2, dim: Dims = None, keepdim: bool = False) -> Value:
+def norm(x: Any, p: float | str | None = 2, dim: Dims = None, keepdim: bool = False) -> Value:
     """The p-norm of the entries, taken as one vector. Where it is 0, so is its gradient."""
     x = as_float(x)
-    if p in (2, "fro"):
+    if p is None or p in (2, "fro"):
         return _root(sum(x**2, dim, keepdim))
     if isinstance(p, str):
         raise ValueError(f"norm: p must be a number or 'fro', but got {p!r}")
@@ -229,7 +186,7 @@ def norm(x: Any, p: float | str = 2, dim: Dims = None, keepdim: bool = False) ->
 @numpy_names
 def softmax(x: Any, dim: Dims = -1, *, dtype: Any = None) -> Value:
     """exp(x) / sum(exp(x)) along `dim`. A row that is all -inf gives zeros."""
-    x = as_float(_converted(x, dtype))
+    x = as_float(converted(x, dtype))
     return apply(ops.softmax, x, axes_of("softmax", dim, len(x.shape)))
 
 
@@ -237,7 +194,7 @@ def softmax(x: Any, dim: Dims = -1, *, dtype: Any = None) -> Value:
 @numpy_names
 def log_softmax(x: Any, dim: Dims = -1, *, dtype: Any = None) -> Value:
     """log(softmax(x)), without overflow."""
-    x = as_float(_converted(x, dtype))
+    x = as_float(converted(x, dtype))
     return apply(ops.log_softmax, x, axes_of("log_softmax", dim, len(x.shape)))
 
 

@@ -11,8 +11,8 @@ from .arguments import as_integers, as_value, axis_of, extremes, numpy_names
 from .indexing import with_entries
 
 __all__ = [
-    "argsort", "bincount", "gather", "index_add", "index_select", "masked_select", "median",
-    "nonzero", "scatter", "scatter_add", "sort", "take_along_dim", "topk", "unique",
+    "argsort", "bincount", "gather", "index_add", "index_fill", "index_select", "masked_select",
+    "median", "nonzero", "scatter", "scatter_add", "sort", "take_along_dim", "topk", "unique",
 ]  # fmt: skip
 
 
@@ -127,6 +127,15 @@ def index_select(x: Any, dim: int, index: Any) -> Value:
     x = as_value(x)
     axis, index = _slice_index("index_select", x, dim, index)
     return x[(slice(None),) * axis + (index,)]
+
+
+@method
+def index_fill(x: Any, dim: int, index: Any, value: Any) -> Value:
+    """x, with one number in the slices along `dim` that `index` names."""
+    out = as_value(x).clone()
+    axis, index = _slice_index("index_fill", out, dim, index)
+    out[(slice(None),) * axis + (index,)] = value
+    return out
 
 
 @method

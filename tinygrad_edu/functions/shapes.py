@@ -17,9 +17,9 @@ __all__ = [
 
 
 @method
-def reshape(x: Any, *shape: Any) -> Value:
+def reshape(x: Any, *sizes: Any, shape: Any = None) -> Value:
     """The same entries in another shape. One size may be -1: whatever is left."""
-    x, shape = as_value(x), sizes_of(shape)
+    x, shape = as_value(x), sizes_of(sizes if shape is None else (shape,))
     if min(shape, default=0) < -1:
         raise ValueError(f"reshape: sizes are 0 or more, or one -1, but got {shape}")
     return view(ops.reshape, x, shape)
@@ -55,10 +55,10 @@ def unsqueeze(x: Any, dim: int) -> Value:
 
 
 @method
-def permute(x: Any, *dims: Any) -> Value:
-    """Put the axes in the order `dims`."""
-    x = as_value(x)
-    return view(ops.permute, x, tuple(axis_of("permute", d, len(x.shape)) for d in sizes_of(dims)))
+def permute(x: Any, *order: Any, dims: Any = None) -> Value:
+    """Put the axes in the given order."""
+    x, order = as_value(x), sizes_of(order if dims is None else (dims,))
+    return view(ops.permute, x, tuple(axis_of("permute", dim, len(x.shape)) for dim in order))
 
 
 @method
@@ -210,6 +210,7 @@ for _name, _attribute in {
     "reshape_as": lambda x, other: reshape(x, other.shape),
     "expand_as": lambda x, other: broadcast_to(x, other.shape),
     "ravel": flatten,
+    "is_contiguous": lambda x: True,
     "swapaxes": transpose,
 }.items():
     setattr(Value, _name, _attribute)

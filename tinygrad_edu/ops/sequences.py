@@ -1,9 +1,10 @@
-"""Primitives that run along one axis: running totals, and sorting."""
+"""Primitives that run along one axis: running totals, products, and sorting."""
 
 import numpy as np
 
 from .movement import along, slice_
 from .primitive import Data, Primitive
+from .reductions import restore_axes
 
 
 def _reversed(x: Data, axis: int) -> Data:
@@ -25,12 +26,32 @@ def _ranking(x: Data, axis: int, count: int, descending: bool) -> Data:
     return order[..., :count].swapaxes(axis, -1)
 
 
-# Each entry reaches every later total, so its gradient is a running total from the far end.
+def _cumsum(x: Data, axis: int) -> Data:
+    if x.dtype.kind == "f" and x.shape[axis] > 1000:  # a long float32 total would drift
+        return x.cumsum(axis, np.float64).astype(x.dtype, copy=False)
+    return x.cumsum(axis)
+
+
+def _later_total(g: Data, axis: int) -> Data:
+    """Each entry reaches every later result, so its gradient is a total from the far end."""
+    return _reversed(cumsum(_reversed(g, axis), axis), axis)
+
+
 cumsum: Primitive = Primitive(
-    "cumsum",
-    lambda x, axis: x.cumsum(axis),
-    [lambda g, out, x, axis: _reversed(cumsum(_reversed(g, axis), axis), axis)],
+    "cumsum", _cumsum, [lambda g, out, x, axis: _later_total(g, axis)], settings=1
+)
+# These two rules divide a factor out again, so they hold only where no product is 0 or infinite.
+cumprod = Primitive(
+    "cumprod",
+    lambda x, axis: x.cumprod(axis),
+    [lambda g, out, x, axis: _later_total(g * out, axis) / x],
     settings=1,
+)
+prod = Primitive(
+    "prod",
+    lambda x, axes, keepdims: np.multiply.reduce(x, axes, keepdims=keepdims),
+    [lambda g, out, x, axes, keepdims: restore_axes(g * out, x, axes) / x],
+    settings=2,
 )
 # The positions of the first `count` entries in sorted order. NaN counts as the largest.
 ranking = Primitive("ranking", _ranking, settings=3)
