@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.storage import aligned_empty, is_alone
+from ..engine.storage import Pending, aligned_empty, shared_among
 from ..ops import settle
-from .terms import Graph, Source, Term, evaluate, terms_behind
-from .trie import Entry
+from .terms import Source, Term, evaluate, terms_behind
+from .trie import Entry, Trie
 
 # Past any of these, a function runs eagerly from then on.
 MOST_ENTRIES = 20_000  # in all of its tapes
@@ -34,10 +34,9 @@ class Plan:
     """How to run one tape: as a compiled program, or else op by op in NumPy."""
 
     def __init__(self, entry: Entry, results: Sequence[Term]) -> None:
-        arrays, _ = entry.sizes
         writes = [write for earlier in entry.path() for write in earlier.writes]
         self.terms = [*results, *(term for term, _ in writes)]
-        self.destinations = [Source(arrays + i) for i in range(len(results))]
+        self.destinations = [Source(entry.arrays + i) for i in range(len(results))]
         self.destinations += [place for _, place in writes]
         self.program: Any = None
         self.is_new = True
@@ -46,15 +45,20 @@ class Plan:
     def outputs(self) -> list[np.ndarray]:
         """Arrays for the results: the last call's again, where nobody holds them any more."""
         outputs = self._outputs
-        for i in range(len(outputs)):
-            if not is_alone(outputs, i):
-                outputs[i] = aligned_empty(outputs[i].shape, outputs[i].dtype)
+        for i in shared_among(outputs, range(len(outputs))):
+            outputs[i] = aligned_empty(outputs[i].shape, outputs[i].dtype)
         return outputs
 
-    def run(self, arrays: tuple[np.ndarray, ...], numbers: list[float], done: list[bool]) -> None:
+    def run(
+        self, arrays: tuple[np.ndarray, ...], numbers: list[float], done: list[bool], timings: Any
+    ) -> None:
+        """`done` gains an item once inputs may have been overwritten."""
         self.is_new = False
-        if self.program:
+        if self.program and timings is None:
             return self.program.run(arrays, numbers, done)
+        if self.program:
+            timings += self.program.timed_run(arrays, numbers)
+            return done.append(True)
 
         def region(place: Source, term: Term) -> np.ndarray:
             assert place.array is not None
@@ -75,20 +79,19 @@ class Plans:
     def __init__(self, force: bool) -> None:
         self.force = force
         self.gave_up = False
-        self.root, self.graph = Entry(), Graph()
-        self.entries = self.programs = self.runs = 0
+        self.trie = Trie()
+        self.programs = self.runs = 0
         self.timings: list[tuple[str, float]] | None = None  # a list, while profiling
         self.used: list[Any] = []  # the programs that the current call has run
 
-    def count_entry(self) -> None:
-        self.entries += 1
-        self.gave_up |= self.entries > MOST_ENTRIES and not self.force
+    def check_size(self) -> None:
+        self.gave_up |= self.trie.size > MOST_ENTRIES and not self.force
 
-    def find(self, entry: Entry, results: Sequence[Term]) -> Plan:
-        key = tuple([term.serial for term in results])
+    def find(self, entry: Entry, results: Sequence[Pending]) -> Plan:
+        key = tuple([result.term.serial for result in results])
         if not (plan := entry.plans.get(key)):
-            plan = Plan(entry, results)
-            plan.program = self._compile(plan, entry.sizes[0] + len(results), entry.sizes[1])
+            plan = Plan(entry, [result.term for result in results])
+            plan.program = self._compile(plan, entry.arrays + len(results), entry.numbers)
             entry.plans[key] = plan
         if plan.program:
             self.runs += 1

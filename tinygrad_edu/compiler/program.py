@@ -74,7 +74,6 @@ class Program:
         ) * buffer.dtype.itemsize
 
     def run(self, arrays: tuple[np.ndarray, ...], numbers: list[float], done: list[bool]) -> None:
-        """Run on contiguous arrays. `done` gains an item once inputs may have been overwritten."""
         self._pack_numbers(self._arena, 0, *numbers)
         pool = runner()
         for stretch in self._early:

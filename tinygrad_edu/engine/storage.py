@@ -6,6 +6,7 @@ a copy. Arrays from outside are copied on the way in.
 
 import math
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -27,16 +28,16 @@ class Lent:
 
 
 class Pending:
-    """A result that `jit` has yet to compute. `result` is None until the tape has run."""
+    """A result that `jit` has yet to compute. Running the tape sets `result`, and clears `tape`."""
 
-    __slots__ = ("tape", "term", "result", "__weakref__")
+    __slots__ = ("tape", "term", "shape", "dtype", "result", "__weakref__")
+    result: Data
 
     def __init__(self, tape: Any, term: Any) -> None:
-        self.tape, self.term = tape, term
-        self.result: Data = None
-
-    shape = property(lambda self: self.term.shape)
-    dtype = property(lambda self: self.term.dtype)
+        self.tape = tape
+        self.term = term
+        self.shape = term.shape
+        self.dtype = term.dtype
 
 
 class Updating:
@@ -52,7 +53,7 @@ def computed(data: Data) -> Data:
     """`data` itself, or the result that it is waiting for."""
     if type(data) is not Pending:
         return data
-    if data.result is None:
+    if data.tape:
         data.tape.flush()
     return data.result
 
@@ -65,20 +66,24 @@ def _references(items: list[Any], i: int) -> int:
 _ONE_HOLDER = _references([object()], 0)
 
 
-def is_alone(arrays: list[np.ndarray], i: int, holders: int = 0) -> bool:
-    """Whether only this list, and that many other `holders`, can reach an array's memory."""
-    if sys.getrefcount(arrays[i]) > _ONE_HOLDER + holders:
-        return False
-    array = arrays[i]
-    if array.base is None:
-        return True
-    owned = type(array.base) is np.ndarray and array.base.base is None
-    return owned and sys.getrefcount(array.base) <= _ONE_HOLDER and array.flags.carray
+def shared_among(arrays: list[Any], positions: Iterable[int], holders: int = 0) -> list[int]:
+    """The positions whose memory can be reached by more than this list and `holders` others."""
+    count, most = sys.getrefcount, _ONE_HOLDER + holders
+    return [
+        i
+        for i in positions
+        if count(arrays[i]) > most or (arrays[i].base is not None and _shares_base(arrays[i]))
+    ]
+
+
+def _shares_base(view: Any) -> bool:
+    owned = type(view.base) is np.ndarray and view.base.base is None
+    return not owned or sys.getrefcount(view.base) > _ONE_HOLDER or not view.flags.carray
 
 
 def holds_alone(holder: Any, attribute: str) -> bool:
     """Whether nothing but this attribute can reach its array's memory."""
-    return is_alone([getattr(holder, attribute)], 0, holders=1)
+    return not shared_among([getattr(holder, attribute)], (0,), holders=1)
 
 
 def aligned_empty(shape: Shape, dtype: np.dtype) -> np.ndarray:

@@ -149,7 +149,7 @@ class Value(Traced):
                 return data.array.copy()
             self._data = data.array  # the user has let go of it
             self._forget_changed_logits()
-        elif type(data) is Pending and data.result is not None:
+        elif type(data) is Pending and not data.tape:
             self._data = data.result
         elif type(data) is Updating:
             data.cohort.catch_up()
@@ -208,36 +208,36 @@ def wrap(data: Data, node: Node | None = None) -> Value:
 
 
 def apply(op: Primitive, *args: Any) -> Value:
-    """Run a primitive on Values or raw data, and add it to the graph if an operand is tracked."""
+    """Run a primitive on Values or raw data. Inside `jit`, write it down to be run later."""
     mode = MODE.get()
+    return mode.tape.record(op, args, mode.grad) if mode.tape else apply_now(op, args)
+
+
+def apply_now(op: Primitive, args: tuple[Any, ...]) -> Value:
+    """Run a primitive, and add it to the graph if an operand is tracked."""
     inputs = list(args)
     parents: list[Node | str | None] = []
     tracked = False
     for i in range(len(args) - op.settings):
         arg = args[i]
         if isinstance(arg, Value):
-            data = arg._data
-            kind = type(data)
-            if kind is Lent or kind is Updating:
-                data = arg._operand()
-            elif kind is Pending and (data.result is not None or not mode.tape):
-                data = arg._array()
-            inputs[i] = data
-            if arg._node:
-                tracked = mode.grad and bool(op.rules or op.joint_rule)
+            inputs[i] = arg._data if type(arg._data) is np.ndarray else computed(arg._operand())
             parents.append(arg._node or arg._name)
+            if arg._node:
+                tracked = True
         else:
-            if type(arg) is not float:
-                inputs[i] = float(arg) if type(arg) is int else to_data(arg)
+            inputs[i] = operand_of(arg)
             parents.append(None)
-
-    if mode.tape:
-        return mode.tape.record(op, inputs, parents, tracked)
-    out = run(op, inputs)
+    out, mode = run(op, inputs), MODE.get()
+    tracked = tracked and mode.grad and bool(op.rules or op.joint_rule)
     result = wrap(out, Node(op, tuple(parents), tuple(inputs), out) if tracked else None)
     if mode.watcher:
         mode.watcher(op, inputs, result)
     return result
+
+
+def operand_of(raw: Any) -> Data:
+    return float(raw) if type(raw) is float or type(raw) is int else to_data(raw)
 
 
 @np.errstate(all="ignore")  # inf and NaN are results like any other

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ..engine.graph import next_order
+from ..engine.modes import MODE
 from ..engine.storage import to_data
 from ..engine.value import Value, wrap
 from ..functions import tensor
@@ -50,6 +51,8 @@ class Module:
         raise NotImplementedError(f"{type(self).__name__} needs a forward method")
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if MODE.get().tape and not self._hooks:  # no graph is kept, so there is none to mark
+            return self.forward(*args, **kwargs)
         start = next_order()
         if self._hooks:
             out = self._hooks.around(self, args, kwargs)

@@ -37,6 +37,7 @@ class Cohort:
             for row, (name, start) in zip(self.kept, slots.items()):
                 row[span] = np.ravel(state[p].pop(name)._array() if name in state[p] else start)
 
+        self.layout = repr(([p.shape for p in self.params], self.kept.shape, self.kept.dtype))
         self.tape: Any = None  # inside `jit`: the tape whose update has yet to run
         self.placeholders = [Updating(self, p.shape, p.dtype) for p in self.params]
         self._packed: Any = None  # the small parameters as the last step left them,
