@@ -7,7 +7,7 @@ import types
 from collections.abc import Callable
 from typing import Any
 
-from ..engine.modes import MODE, Mode
+from ..engine.modes import DEFAULT, MODE, Mode
 from ..extras import install_hint, require
 from .plans import Plans
 from .tape import Tape
@@ -48,20 +48,21 @@ class Jitted:
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         mode, plans = MODE.get(), self._plans
-        if mode.tape or mode.needs_graph or mode.watcher or plans.gave_up:
+        if mode is not DEFAULT and (mode.tape or mode.needs_graph or mode.watcher) or plans.gave_up:
             return self._function(*args, **kwargs)
-        if not available():
+        if not plans.programs and not available():
             _say_once_that_jit_is_eager()
             return self._function(*args, **kwargs)
         tape, plans.used = Tape(plans), []
-        MODE.set(tuple.__new__(Mode, (mode.grad, tape, *mode[2:])))
+        MODE.set(tuple.__new__(Mode, (mode.grad, tape, False, None)))
         try:
             return self._function(*args, **kwargs)
         finally:
-            grad = MODE.get().grad
-            MODE.set(mode if grad == mode.grad else mode._replace(grad=grad))
+            grad = MODE.get().grad  # the body may have called `set_grad_enabled`
+            MODE.set(mode if grad is mode.grad else Mode(grad))
             tape.close()
-            self.compiled_calls += bool(plans.used)
+            if plans.used:
+                self.compiled_calls += 1
 
     def source(self) -> str:
         """The loops that the latest call ran, as Python."""

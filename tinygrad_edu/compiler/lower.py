@@ -84,6 +84,7 @@ class Lowering:
     def __init__(self) -> None:
         self.jobs: list[Job | Call] = []
         self.exprs: dict[int, Expr | Patches] = {}
+        self.lanes: dict[Shape, int] = {}  # the innermost axis of products' results, by shape
         self.inputs: dict[Source, Buffer] = {}
 
     def lower(self, term: Term) -> Expr | Patches:
@@ -323,7 +324,7 @@ class Lowering:
         over = [axis for axis in layout_of(reduction, full) if axis >= rank and full[axis] > 1]
         reduction = mapped(reduction, reordered([*range(rank), *over]))
         reduction = reduction._replace(shape=tuple(full[axis] for axis in over))
-        lanes = tiling.product_lanes(shape, reduction) if over else None
+        lanes = tiling.product_lanes(shape, reduction, self.lanes.get(shape)) if over else None
         if lanes is None and len(reduction.operands) == 2:
             reduction = Reduction("add", reduction.shape, (product_of(reduction),))
         if not over:
@@ -334,6 +335,7 @@ class Lowering:
             order = [axis for axis in layout_of(reduction, shape + reduction.shape) if axis < rank]
         else:
             order = [*(axis for axis in range(rank) if axis != lanes), lanes]
+            self.lanes[shape] = lanes
         target = temporary(shape, dtype, order)
         self.write(target, shape, reduction)
         return target

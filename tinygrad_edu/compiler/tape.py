@@ -24,6 +24,7 @@ from ..engine.storage import Pending, Updating, aligned_copy, computed, shared_a
 from ..engine.value import Value, apply_now, operand_of, wrap
 from ..ops import Data, Primitive, dtype_of, settle
 from .plans import Plans, Turn
+from .trie import Entry
 
 # On data that is already there these cost next to nothing. Running them at once keeps a batch's
 # position out of the tape, and lets labels be checked without running anything else.
@@ -54,11 +55,8 @@ class Tape:
 
     def record(self, op: Primitive, args: tuple[Any, ...], grad: bool) -> Value:
         operands = args[: -op.settings] if op.settings else args
-        if (
-            self.plans.gave_up
-            or not op.pure
-            or (type(getattr(args[0], "_data", None)) is not Pending and _is_free(op, operands))
-        ):
+        may_be_free = getattr(operands[-1], "_node", None) is None
+        if self.plans.gave_up or not op.pure or (may_be_free and _is_free(op, operands)):
             return self._run_now(op, args)
         key: list[Any] = [op, grad]
         inputs, parents = [], []
@@ -67,18 +65,21 @@ class Tape:
                 data, node = arg._data, arg._node
             else:
                 data, node = operand_of(arg), None
-            if type(data) is Pending and data.tape is self:
-                key += data.term.serial, node is not None
-                if node and node.output is not data:
+            kind = type(data)
+            if kind is Pending and data.tape is self:
+                key.append(data.term.serial)
+                key.append(node is not None)
+                if node is not None and node.output is not data:
                     self.is_whole = False
-            elif type(data) is ndarray and id(data) not in self.positions and data.flags.carray:
+            elif kind is ndarray and id(data) not in self.positions and data.flags.carray:
                 self.positions[id(data)] = len(self.arrays)  # the usual case of `_take_in`
                 self.arrays.append(data)
                 self.owners.append(node)
-                key += (data.shape,) if node else data.shape, data.dtype
-                if node and node.op:
+                key.append(data.shape if node is None else (data.shape,))
+                key.append(data.dtype)
+                if node is not None and node.op is not None:
                     self.is_whole = False
-            elif type(data) is Updating and data.cohort.tape is self:
+            elif kind is Updating and data.cohort.tape is self:
                 self.flush()  # this op reads a parameter that the tape has yet to update
                 return self.record(op, args, grad)
             else:
@@ -86,25 +87,29 @@ class Tape:
                 key += self._take_in(data, node)
             inputs.append(data)
             parents.append(node)
-        if op.settings:
-            key += args[-op.settings :]
-            inputs += args[-op.settings :]
+        if operands is not args:
+            key += args[len(operands) :]
+            inputs += args[len(operands) :]
 
         entry = self.entry.following.get(tuple(key))
         if entry is None:
-            self.plans.check_size()
-            try:
-                entry = self.plans.trie.add_op(self, tuple(key), inputs)
-            except Exception:
-                self.flush()  # so that a caller who carries on starts from a clean tape
-                raise
+            entry = self._branch(tuple(key), inputs)
         self.entry = entry
         result = Pending(self, entry.term)
         self.results.append(ref(result))
         if entry.parents is None:
             return wrap(result)
-        self.made.append(node := Node(op, parents, inputs, result))
+        node = Node(op, parents, inputs, result)
+        self.made.append(node)
         return wrap(result, node)
+
+    def _branch(self, key: tuple[Any, ...], inputs: list[Any]) -> Entry:
+        self.plans.check_size()
+        try:
+            return self.plans.trie.add_op(self, key, inputs)
+        except Exception:
+            self.flush()  # so that a caller who carries on starts from a clean tape
+            raise
 
     def _take_in(self, data: Data, node: Node | None = None) -> tuple[Any, Any]:
         """Make computed data an input, and return its part of the key."""

@@ -31,9 +31,10 @@ def factors_along(axis: int, reduction: Reduction) -> tuple[Access, Access] | No
     return (a, b) if a.strides[axis] else (b, a)
 
 
-def product_lanes(shape: Shape, reduction: Reduction) -> int | None:
+def product_lanes(shape: Shape, reduction: Reduction, usual: int | None) -> int | None:
     """The axis of a product's result that its vectors should run along.
 
+    `usual` is the choice for an earlier result of this shape, which this one will probably meet.
     None where there is nothing to reuse, as in a matrix times a vector: a plain sum does that best.
     """
     if len(reduction.operands) != 2:
@@ -51,8 +52,10 @@ def product_lanes(shape: Shape, reduction: Reduction) -> int | None:
             continue
         multiplying = outputs // size * ceil_div(size, lanes) * (depth / 2 + 2)
         transposing = 0 if vector.strides[axis] == 1 else entries * depth * 6 / lanes
-        # Whatever reads the result probably wants its last axis innermost.
-        costs[axis] = multiplying + transposing + (0 if axis == last else 2 * outputs)
+        # Later loops pay for a layout that they do not share, or whose rows fill no vector.
+        unusual = 0 if axis == (last if usual is None else usual) else 2 * outputs
+        narrow = 50 * outputs // size if size < lanes * 3 // 4 and usual is None else 0
+        costs[axis] = multiplying + transposing + unusual + narrow
     return min(costs, key=costs.__getitem__, default=None)
 
 

@@ -48,7 +48,8 @@ def composite(settings: int = 0) -> Callable[[Function], Function]:
 
         @functools.wraps(function)
         def recorded(*args: Any) -> Value:
-            return apply(op, *args) if MODE.get().tape else function(*args)
+            mode = MODE.get()
+            return mode.tape.record(op, args, mode.grad) if mode.tape else function(*args)
 
         return recorded
 

@@ -57,6 +57,7 @@ class Cohort:
     @np.errstate(all="ignore")
     def run(self, formula: Formula, numbers: Sequence[Any]) -> None:
         self.catch_up()
+        numbers = [number if number is None else float(number) for number in numbers]
         gradients = [computed(node.grad) for node in self.nodes]
         for p, gradient, span in zip(self.params[: self.large], gradients, self.spans):
             old, gradient, kept = p._array().ravel(), gradient.ravel(), self.kept[:, span]

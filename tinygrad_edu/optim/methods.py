@@ -1,5 +1,6 @@
 """The optimisers, with PyTorch's formulas and defaults."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -14,7 +15,7 @@ def _decayed(g: Data, p: Data, weight_decay: Data) -> Data:
 
 
 def _if_set(number: float) -> float | None:
-    return float(number) or None
+    return number or None
 
 
 class SGD(Optimizer):
@@ -41,10 +42,10 @@ class SGD(Optimizer):
         return {"momentum_buffer": 0.0} if group["momentum"] else {}
 
     def numbers(self, group: Group, step: int) -> Numbers:
-        momentum = float(group["momentum"])
-        weight = 1.0 if step == 1 else 1.0 - float(group["dampening"])
+        momentum = group["momentum"]
+        weight = 1.0 if step == 1 else 1.0 - group["dampening"]
         look_ahead = momentum if group["nesterov"] else None
-        return float(group["lr"]), _if_set(group["weight_decay"]), momentum, weight, look_ahead
+        return group["lr"], _if_set(group["weight_decay"]), momentum, weight, look_ahead
 
     @staticmethod
     def update(p: Data, g: Data, kept: list[Data], *numbers: Any) -> Sequence[Data]:
@@ -79,7 +80,7 @@ class Adagrad(Optimizer):
 
     def numbers(self, group: Group, step: int) -> Numbers:
         lr = group["lr"] / (1 + (step - 1) * group["lr_decay"])
-        return float(lr), _if_set(group["weight_decay"]), float(group["eps"])
+        return lr, _if_set(group["weight_decay"]), group["eps"]
 
     @staticmethod
     def update(p: Data, g: Data, kept: list[Data], *numbers: Any) -> Sequence[Data]:
@@ -115,7 +116,7 @@ class RMSprop(Optimizer):
         return {name: 0.0 for name in used if used[name]}
 
     def numbers(self, group: Group, step: int) -> Numbers:
-        lr, alpha, eps = float(group["lr"]), float(group["alpha"]), float(group["eps"])
+        lr, alpha, eps = group["lr"], group["alpha"], group["eps"]
         switches = map(_if_set, (group["weight_decay"], group["momentum"], group["centered"]))
         return lr, alpha, 1 - alpha, eps, *switches
 
@@ -159,14 +160,14 @@ class Adam(Optimizer):
         return {"exp_avg": 0.0, "exp_avg_sq": 0.0}
 
     def numbers(self, group: Group, step: int) -> Numbers:
-        lr, decay = float(group["lr"]), float(group["weight_decay"])
-        beta1, beta2 = map(float, group["betas"])
+        lr, decay, (beta1, beta2) = group["lr"], group["weight_decay"], group["betas"]
         # Both corrections are folded into the rate and eps, which saves two passes over the arrays.
-        root = (1 - beta2**step) ** 0.5
-        rate, eps = lr * root / (1 - beta1**step), float(group["eps"]) * root
-        coupled = decay if decay and not self._decoupled else None
-        shrink = 1 - lr * decay if decay and self._decoupled else None
-        return rate, beta1, 1 - beta1, beta2, 1 - beta2, eps, coupled, shrink
+        root = math.sqrt(1 - beta2**step)
+        rate, eps = lr * root / (1 - beta1**step), group["eps"] * root
+        numbers = rate, beta1, 1 - beta1, beta2, 1 - beta2, eps
+        if not decay:
+            return *numbers, None, None
+        return (*numbers, None, 1 - lr * decay) if self._decoupled else (*numbers, decay, None)
 
     @staticmethod
     def update(p: Data, g: Data, kept: list[Data], *numbers: Any) -> Sequence[Data]:

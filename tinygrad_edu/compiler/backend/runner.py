@@ -30,6 +30,7 @@ ROUND, STEP, ADDRESSES, FINISHED, CLAIMS, SPACING = 0, 1, 2, 16, 32, 16
 HEADER, STEP_SIZE = 3, 3
 IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 PATIENCE = 30_000 if IS_X86 else 1_000_000  # idle turns, about 1 ms, before a helper sleeps
+YIELD_EVERY = PATIENCE // 30
 
 
 def _read(board: Array, position: Any) -> Index:
@@ -74,9 +75,28 @@ def _take_parts(board: Array, round_: Index, thread: Any) -> None:
             _change(board, FINISHED, "add", 1)
 
 
+def _give_way(turns: Index) -> None:
+    """After a long wait, offer this core to others: the awaited thread may be queueing for it."""
+    if os.name == "posix":
+        with when(turns % YIELD_EVERY == YIELD_EVERY - 1):
+            intrinsic("sched_yield", ir.IntType(32))
+
+
+def _counter() -> Array:
+    counter = words(variable(I64))
+    builder().store(I64(0), counter.pointer)
+    return counter
+
+
+def _count(counter: Array) -> Index:
+    builder().store(raw(turns := counter.index(0) + 1), counter.pointer)
+    return turns
+
+
 def _wait_for(board: Array, parts: Index) -> None:
+    turns = _counter()
     with _spinning(lambda: _read(board, FINISHED) < parts):
-        pass
+        _give_way(_count(turns))
 
 
 def _write_run(module: ir.Module, name: str) -> None:
@@ -103,11 +123,9 @@ def _write_run(module: ir.Module, name: str) -> None:
 def _write_help(module: ir.Module, name: str) -> None:
     with function(module, name, ir.FunctionType(ir.VoidType(), [POINTER, I64])) as arguments:
         code, board, thread = builder(), words(arguments[0]), arguments[1]
-        seen, idle = words(variable(I64)), words(variable(I64))
-        code.store(I64(0), seen.pointer)
-        code.store(I64(0), idle.pointer)
+        seen, idle = _counter(), _counter()
         with _spinning(lambda: idle.index(0) < PATIENCE):
-            code.store(raw(idle.index(0) + 1), idle.pointer)
+            _give_way(_count(idle))
             round_ = _read(board, ROUND)
             with when(round_ != seen.index(0)):
                 _take_parts(board, round_, thread)

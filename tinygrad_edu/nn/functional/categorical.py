@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ... import ops
+from ...engine.composite import composite
 from ...engine.value import Value, apply, wrap
 from ...functions import log_softmax, where
 from ...functions.arguments import as_float, as_integers, as_value, extremes, in_dtype
@@ -82,6 +83,27 @@ def _spread_loss(log_p: Value, shares: Value, weight: Value | None) -> Value:
     return -weighted(shares if weight is None else shares * weight, log_p).sum(1)
 
 
+def _are_ready(logits: Any, labels: Any) -> bool:
+    """The usual case, tested quickly: a matrix of floats, and an int64 in range for each row."""
+    if type(logits) is not Value or type(logits._data) is float:
+        return False
+    shape, array = logits._data.shape, labels._data if type(labels) is Value else labels
+    if type(array) is not np.ndarray or array.dtype is not _INT64 or array.shape != shape[:-1]:
+        return False
+    if len(shape) != 2 or not shape[0] or logits._data.dtype.kind != "f":
+        return False
+    unsigned = array.view(_UINT64)  # so that a negative label counts as too large
+    return unsigned.item(unsigned.argmax()) < shape[1]
+
+
+_INT64, _UINT64 = np.dtype(np.int64), np.dtype(np.uint64)
+
+
+@composite()
+def _mean_cross_entropy(logits: Value, labels: Any) -> Value:
+    return apply(ops.mean, apply(ops.cross_entropy, logits, labels), (0,), False)
+
+
 def cross_entropy(
     input: Any,
     target: Any,
@@ -95,6 +117,9 @@ def cross_entropy(
 
     `label_smoothing` moves that share of each target evenly onto all the classes.
     """
+    usual = weight is None and reduction == "mean" and ignore_index < 0 and not label_smoothing
+    if usual and _are_ready(input, target):
+        return _mean_cross_entropy(input, target)
     name, scores = "cross_entropy", as_float(input)
     if label_smoothing and not 0 < label_smoothing <= 1:
         raise ValueError(f"{name}: label_smoothing must lie in [0, 1], but got {label_smoothing}")

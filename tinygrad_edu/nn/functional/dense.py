@@ -11,6 +11,8 @@ __all__ = ["linear"]
 
 def linear(input: Any, weight: Any, bias: Any = None) -> Value:
     """x @ weight.T + bias, for x of shape (..., in) and a weight of shape (out, in)."""
+    if _are_ready(x, weight, bias):
+        return apply(ops.linear, x, weight, bias)
     weight = as_float(weight)
     x = in_dtype(input, weight.dtype)
     shape, sizes = x.shape, weight.shape
@@ -26,3 +28,14 @@ def linear(input: Any, weight: Any, bias: Any = None) -> Value:
     if len(shape) == 1:
         return linear(x.unsqueeze(0), weight, bias).squeeze(0)
     return apply(ops.linear, x, weight, bias)
+
+
+def _are_ready(x: Any, weight: Any, bias: Any) -> bool:
+    """The usual case, tested quickly: Values that need no conversion and no complaint."""
+    if type(x) is not Value or bias is None or not isinstance(weight, Value) or not weight._node:
+        return False
+    rows, matrix = x._data, weight._data
+    if type(rows) is float or type(matrix) is float:
+        return False
+    shape = rows.shape
+    return len(shape) > 1 and shape[-1:] == matrix.shape[1:] and rows.dtype is matrix.dtype
