@@ -11,8 +11,8 @@ __all__ = ["linear"]
 
 def linear(input: Any, weight: Any, bias: Any = None) -> Value:
     """x @ weight.T + bias, for x of shape (..., in) and a weight of shape (out, in)."""
-    if _are_ready(x, weight, bias):
-        return apply(ops.linear, x, weight, bias)
+    if _are_ready(input, weight, bias):
+        return apply(ops.linear, input, weight, bias)
     weight = as_float(weight)
     x = in_dtype(input, weight.dtype)
     shape, sizes = x.shape, weight.shape
