@@ -8,6 +8,7 @@ import itertools
 import threading
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from queue import SimpleQueue
 from statistics import median
 from typing import Any
@@ -15,14 +16,16 @@ from typing import Any
 import numpy as np
 
 import tinygrad_edu as tg
+import tinygrad_edu.nn.functional as F
 from tinygrad_edu.bench import runner
 from tinygrad_edu.bench.contenders import CASES, NETWORKS, Contender
 from tinygrad_edu.bench.networks import build, training_step
-from tinygrad_edu.bench.results import ratio
+from tinygrad_edu.bench.results import Entries, ratio
 from tinygrad_edu.bench.text import duration, table
 from tinygrad_edu.bench.workloads import LEARNING_RATE, WORKLOADS, Workload
 
 Epoch = Callable[[], float | None]
+CHECKED_EPOCH = 2  # the contenders' losses must agree after it; later, rounding drives them apart
 
 
 def batches_in(workload: Workload) -> int:
@@ -36,19 +39,22 @@ def dataset(workload: Workload) -> tuple[np.ndarray, np.ndarray]:
     return X, np.concatenate(labels).reshape(len(X), -1)
 
 
-def ours(workload: Workload) -> Epoch:
+def ours(workload: Workload, sequential: bool = False) -> Epoch:
     """One long `fit`, in a thread that waits after each epoch for its next turn."""
     turns, losses = SimpleQueue[None](), SimpleQueue[float | None]()
-    model, latest = build(tg, workload), []
+    model, (X, y) = build(tg, workload), dataset(workload)
+    if sequential:
+        layers = [each for layer in model.layers for each in (layer, tg.nn.ReLU())]
+        model = tg.nn.Sequential(*layers[:-1])
     optimizer = tg.optim.Adam(model.parameters(), LEARNING_RATE)
 
-    def loss(outputs: Any, labels: Any) -> Any:
-        latest[:] = [tg.nn.functional.cross_entropy(outputs, labels.reshape(-1))]
-        return latest[0]
+    def of_sequences(outputs: Any, labels: Any) -> Any:
+        return F.cross_entropy(outputs, labels.reshape(-1))
 
     def pause(epoch: int) -> float:
+        first = slice(workload.batch)
         if epoch:
-            losses.put(latest[0].item() if epoch == 1 else None)
+            losses.put(loss(model(X[first]), y[first]).item() if epoch == CHECKED_EPOCH else None)
             turns.get()
         return 1.0
 
@@ -64,24 +70,29 @@ def ours(workload: Workload) -> Epoch:
 
     def epoch() -> float | None:
         turns.put(None)
-        return losses.get()
+        if (result := losses.get()) is np.nan:
+            raise RuntimeError("fit failed")
+        return result
 
-    X, y = dataset(workload)
+    loss, y = (F.cross_entropy, y.ravel()) if y.shape[1] == 1 else (of_sequences, y)
     threading.Thread(target=train, daemon=True).start()
     return epoch
 
 
+ours_as_sequential = partial(ours, sequential=True)
+
+
 def by_hand(workload: Workload, train: Callable[..., float], X: Any, y: Any) -> Epoch:
-    """The same order of rows as `fit` has, gathered by NumPy: faster than any peer's loader."""
-    random, count = np.random.default_rng(0), itertools.count()
+    """The same order of rows as `fit` has, gathered by NumPy: faster than PyTorch's loader."""
+    random, count, size = np.random.default_rng(0), itertools.count(1), workload.batch
 
     def epoch() -> float | None:
-        if len(X) == workload.batch:
-            loss = train(X, y.ravel())
+        if len(X) == size:
+            train(X, y.ravel())
         else:
-            for rows in random.permutation(len(X)).reshape(-1, workload.batch):
-                loss = train(X.take(rows, axis=0), y.take(rows, axis=0).ravel())
-        return None if next(count) else loss  # to compare; later, rounding drives them apart
+            for rows in random.permutation(len(X)).reshape(-1, size):
+                train(X.take(rows, axis=0), y.take(rows, axis=0).ravel())
+        return train(X[:size], y[:size].ravel()) if next(count) == CHECKED_EPOCH else None
 
     return epoch
 
@@ -116,10 +127,20 @@ def with_jax(workload: Workload) -> Epoch:
 
 
 CONTENDERS = [
-    Contender("jit", "benchmarks.fit:ours", NETWORKS, ("llvmlite",)),
+    Contender("sequential", "benchmarks.fit:ours_as_sequential", ("mlp",), ()),
+    Contender("subclass", "benchmarks.fit:ours", NETWORKS, ()),
     Contender("torch", "benchmarks.fit:with_torch", NETWORKS, ("torch",)),
     Contender("jax", "benchmarks.fit:with_jax", NETWORKS, ("jax", "optax")),
 ]
+
+
+def cell(entries: Entries, name: str) -> str:
+    if "rounds" not in (entry := entries.get(name, {})):
+        return entry.get("error", "")
+    peers = {peer: entries[peer] for peer in ("torch", "jax") if peer in entries}
+    found = None if name in peers else ratio({**peers, "jit": entry}, "jit")
+    versus = f", {found.median:.1f}x ({found.low:.1f}-{found.high:.1f})" if found else ""
+    return duration(median(entry["rounds"])) + versus
 
 
 def main() -> None:
@@ -136,12 +157,10 @@ def main() -> None:
 
     rows = []
     for case, entries in runner.run(cases, contenders, plan):
-        times = [e.get("error") or duration(median(e["rounds"])) for e in entries.values()]
-        found = ratio(entries, "jit")
-        versus = f"{found.median:.2f}x ({found.low:.2f}-{found.high:.2f})" if found else ""
-        rows.append([case.name, str(batches_in(case)), *times, versus])
-    columns = [contender.name.replace("jit", "fit") for contender in contenders]
-    print(table(["workload", "steps", *columns, "against the faster peer"], rows))
+        cells = [cell(entries, contender.name) for contender in contenders]
+        rows.append([case.name, str(batches_in(case)), *cells])
+    print("Time for one epoch, and how many times as fast as the faster peer (lowest-highest).\n")
+    print(table(["workload", "steps", *(contender.name for contender in contenders)], rows))
 
 
 if __name__ == "__main__":

@@ -232,3 +232,16 @@ def test_batch_norm_never_gets_a_last_batch_of_one_row():
     inner = Recorder()
     quiet_fit(nn.Sequential(inner, nn.BatchNorm1d(2)), *numbered(17), epochs=1, batch_size=8)
     assert [len(batch) for batch in inner.seen[True]] == [8, 9]
+
+
+def test_its_copy_of_the_data_is_freed_without_the_garbage_collector():
+    X, y = np.ones((1000, 1000), np.float32), np.zeros(1000, int)
+    quiet_fit(nn.Linear(1000, 2), X[:10], y[:10])
+    gc.disable()
+    tracemalloc.start()
+    try:
+        quiet_fit(nn.Linear(1000, 2), X, y, validation=0.5, metrics="accuracy", l2=1, epochs=1)
+        assert tracemalloc.get_traced_memory()[0] < X.nbytes / 10
+    finally:
+        tracemalloc.stop()
+        gc.enable()

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import compiler
+from ..compiler.function import Jitted
 from ..engine.modes import MODE, using
 from ..engine.value import Value
 from ..ops import shape_of
@@ -24,18 +25,18 @@ def _gain(ops: int, entries: int, trains: bool) -> float:
 
 
 class CompiledIfItRepays:
-    """`function`, eager or compiled for each batch size. `compile` may settle it beforehand."""
+    """A function, eager or `jitted` for each batch size. `compile` may settle it beforehand."""
 
     def __init__(
         self,
-        function: Callable[..., Any],
+        jitted: Jitted,
         batches: Any,
         epochs: int,
         compile: bool | None,
         trains: bool,
     ) -> None:
-        self.function, self.batches, self.epochs, self.trains = function, batches, epochs, trains
-        self.jitted = compiler.jit(function, force=bool(compile))
+        self.jitted, self.function = jitted, jitted.__wrapped__  # type: ignore[attr-defined]
+        self.batches, self.epochs, self.trains = batches, epochs, trains
         self.compile = compile if compiler.available() else False
         # By batch size. Checkpoints keep them, so a resumed run compiles the very same steps.
         self.gains: dict[int, float] = {}

@@ -12,7 +12,6 @@ from ..optim import SGD, Optimizer
 from .autosave import Autosave
 from .history import History
 from .metrics import Loss, named_metrics
-from .penalty import penalised
 from .run import Run
 from .sources import Default, arrange, for_measuring, rows_of
 from .supervisor import supervise
@@ -72,8 +71,6 @@ def fit(
         raise TypeError(f"fit: loss is {loss!r}: pass F.mse_loss, say, or nn.MSELoss() with its ()")
     if not (isinstance(l2, Real) and 0 <= float(l2) < math.inf):
         raise ValueError(f"fit: l2 must be a number, 0 or more, but got {l2!r}")
-    if l2 and not penalised(model):
-        raise ValueError("fit: l2 found no weights to shrink: name them `weight` or `w`")
     if patience and validation is None:
         raise ValueError("fit: patience watches the validation loss: pass validation=0.2, say")
     if checkpoint_every and checkpoint is None:

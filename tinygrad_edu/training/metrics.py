@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..compiler import jit
 from ..engine.modes import no_grad
 from ..engine.value import Value, wrap
 from ..functions.arguments import as_value
@@ -79,7 +80,8 @@ class Evaluation:
             return loss(outputs, batch[-1]), outputs
 
         self.loss, self.batches = loss, batches
-        self.forward = CompiledIfItRepays(forward, batches, epochs, compile, trains=False)
+        jitted = jit(forward, force=bool(compile))
+        self.forward = CompiledIfItRepays(jitted, batches, epochs, compile, trains=False)
         self.named = {name: _NAMED[m] for name, m in metrics.items() if isinstance(m, str)}
         self.functions = {name: m for name, m in metrics.items() if callable(m)}
 

@@ -1,6 +1,7 @@
 """L2 regularisation: which parameters it applies to, and the sum of their squares."""
 
 import re
+from collections.abc import Callable
 
 from ..engine.composite import composite
 from ..engine.value import Value
@@ -30,6 +31,13 @@ def penalised(model: Module) -> dict[str, Value]:
         if not free and (_WEIGHT.search(name) or (parameter.ndim > 1 and not _FREE.search(name))):
             weights[path] = parameter
     return weights
+
+
+def l2_penalty(model: Module, l2: float, rows: int) -> Callable[[], Value]:
+    """A function that gives `l2 / (2 * rows) * sum(w**2)`, for the weights as they are then."""
+    if not (weights := penalised(model).values()):
+        raise ValueError("fit: l2 found no weights to shrink: name them `weight` or `w`")
+    return lambda: sum_of_squares(*weights) * (l2 / (2 * rows))
 
 
 @composite()

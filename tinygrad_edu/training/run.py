@@ -6,16 +6,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from ..engine.modes import MODE, no_grad
+from ..compiler.replay import Replaying
+from ..engine.modes import no_grad
 from ..engine.random import same_draws
 from ..engine.value import Value
 from ..nn import Module
 from ..optim import Optimizer
 from . import snapshots
+from .built_in import is_built_in
 from .compiling import CompiledIfItRepays
 from .history import History
 from .metrics import Evaluation, Loss, Metrics
-from .penalty import penalised, sum_of_squares
+from .penalty import l2_penalty
+from .step import training_step
 from .weights import Weights
 
 
@@ -46,8 +49,10 @@ class Run:
 
     def __post_init__(self) -> None:
         self.weights = Weights(self.model, self.optimizer)
-        self.penalised = list(penalised(self.model).values()) if self.l2 else []
-        self.step = CompiledIfItRepays(self._step, self.batches, self.epochs, self.compile, True)
+        self.penalty = l2_penalty(self.model, self.l2, self.rows) if self.l2 else None
+        step = training_step(self.model, self.loss, self.optimizer, self.penalty)
+        self.jitted = Replaying(step, bool(self.compile), self.optimizer)
+        self.step = CompiledIfItRepays(self.jitted, self.batches, self.epochs, self.compile, True)
         self.evaluations = {
             prefix: Evaluation(self.model, self.loss, self.metrics, rows, self.epochs, self.compile)
             for prefix, rows in self.measured.items()
@@ -65,25 +70,14 @@ class Run:
         self.loss_sum, self.rows_seen, self.first_rate = 0.0, 0, 0.0  # of the epoch under way
         self.best_weights: Any = None
 
-    def _penalty(self) -> Value:
-        return sum_of_squares(*self.penalised) * (self.l2 / (2 * self.rows))
-
-    def _step(self, *batch: Any) -> Value:
-        self.optimizer.zero_grad()
-        loss = self.loss(self.model(*batch[:-1]), batch[-1])
-        if type(loss) is not Value or loss.shape:
-            _check_loss(loss)
-        # Eager mode can look first. Under `jit`, looking would cut the compiled step in two.
-        if MODE.get().tape or math.isfinite(loss.item()):
-            (loss + self._penalty() if self.l2 else loss).backward()
-            self.optimizer.step()
-        return loss
-
     def advance(self) -> Iterator[None]:
         """Train to the end, pausing after each step."""
         step_for = self.step.for_rows
         schedule = self.schedule if self.schedule_every == "step" else None
+        built_in = is_built_in(self.model, self.loss, self.optimizer, self.batches)
+        self.optimizer.zero_grad()
         while self.history.epochs < self.epochs and not self.history.stopped_early:
+            self.jitted.trusted = built_in and self.history.epochs > 0  # every row is checked
             if self.schedule and not self.rows_seen:
                 self.first_rate = float(self.optimizer.param_groups[0]["lr"])
             for batch in self.batches:
@@ -102,9 +96,9 @@ class Run:
 
     def _finish_epoch(self) -> None:
         measures = {"loss": self.loss_sum / self.rows_seen}
-        if self.l2:
+        if self.penalty:
             with no_grad():
-                measures["penalty"] = self._penalty().item()
+                measures["penalty"] = self.penalty().item()
         if self.evaluations:
             with _evaluating(self.model), same_draws():  # measuring never changes the training
                 for prefix, evaluate in self.evaluations.items():
@@ -157,16 +151,6 @@ class Run:
             part.load_state_dict(state[name])
         self.history = history = History({k: v[:epochs] for k, v in state["history"].items()})
         history.best_epoch, history.stopped_early, self.best_weights = state["stopping"]
-
-
-def _check_loss(loss: Any) -> None:
-    if not isinstance(loss, Value):
-        raise TypeError(
-            f"fit: loss(outputs, targets) must return a Value, but gave {type(loss).__name__}: "
-            "pass a function such as F.mse_loss, or an instance such as nn.MSELoss()"
-        )
-    if loss.numel() != 1:
-        raise ValueError(f"fit: the loss has shape {loss.shape}: reduce it with .mean()")
 
 
 @contextmanager

@@ -38,7 +38,7 @@ class _ProgressBar(tqdm):
 
 
 def _finished(run: Run) -> History:
-    run.history.steps, run.history.compiled_steps = run.steps, run.step.jitted.compiled_calls
+    run.history.steps, run.history.compiled_steps = run.steps, run.jitted.compiled_calls
     return run.history
 
 

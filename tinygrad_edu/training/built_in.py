@@ -1,0 +1,36 @@
+"""Whether a training step runs only the library's own code, whose Python can then be skipped."""
+
+from typing import Any
+
+from .. import nn, optim
+from ..nn import Module
+from ..nn import functional as F
+from ..nn.stateless import Stateless
+from .batches import Batches
+
+# These check the targets, and then use them as they are.
+_LOSSES = (
+    F.cross_entropy, F.nll_loss, F.binary_cross_entropy, F.binary_cross_entropy_with_logits,
+    F.mse_loss, F.l1_loss, F.huber_loss, F.smooth_l1_loss,
+)  # fmt: skip
+
+
+def _is_from(package: Any, thing: Any) -> bool:
+    return getattr(thing, "__module__", "").startswith(f"{package.__name__}.")
+
+
+def _is_plain(module: Module) -> bool:
+    return _is_from(nn, type(module)) and not module._hooks and "forward" not in vars(module)
+
+
+def is_built_in(model: Module, loss: Any, optimizer: optim.Optimizer, batches: Any) -> bool:
+    """Whether every batch of one size takes the same ops, with no code of the user's among them."""
+    return (
+        (loss._function if isinstance(loss, Stateless) and _is_plain(loss) else loss) in _LOSSES
+        and all(map(_is_plain, model.modules()))
+        and _is_from(optim, type(optimizer))
+        and "step" not in vars(optimizer)
+        and isinstance(batches, Batches)
+        # A batch with an ignored label takes other ops than a batch with none.
+        and not (batches.y == getattr(loss, "ignore_index", -100)).any()
+    )
