@@ -45,11 +45,10 @@ def cut_in_half(arrays, path, metadata):
 
 
 def main(style, folder, death="never"):
-    np.random.seed(0)
-    model, path = mlp(dropout=0.2), Path(folder, "checkpoint")
-    if path.exists():  # nothing may depend on how the new process was seeded
-        model = mlp(seed=99, dropout=0.2)
-        np.random.seed(99)
+    path = Path(folder, "checkpoint")
+    seed = 99 if path.exists() else 0  # nothing may depend on how a later process was seeded
+    np.random.seed(seed)
+    model = mlp(seed, dropout=0 if style == "replayed" else 0.2)
     optimizer = optim.Adam(model.parameters(), 0.05)
     schedule = optim.lr_scheduler.StepLR(optimizer, 3, 0.8)
     loader = data.DataLoader(Noisy(*blobs(30)), 8, shuffle=True)
@@ -84,7 +83,7 @@ def main(style, folder, death="never"):
             schedule=schedule,
             checkpoint=path,
             checkpoint_every=1 if where == "never" else 3,
-            compile=style == "compiled",
+            compile=style in ("compiled", "replayed"),
             progress=False,
         )
     tg.save({"weights": model.state_dict(), "history": dict(history)}, Path(folder, "result"))

@@ -15,6 +15,7 @@ from tests.support import killable_run
 from tests.support.training import blobs, frozen, mlp, quiet_fit
 from tinygrad_edu import nn, optim
 
+STYLES = ["arrays", "compiled", "replayed", "loader", "loop"]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
 
 
@@ -33,7 +34,7 @@ def unbroken(style, folder):
 
 
 @posix_only
-@pytest.mark.parametrize("style", ["arrays", "compiled", "loader", "loop"])
+@pytest.mark.parametrize("style", STYLES)
 def test_a_killed_run_resumes_to_the_very_same_weights(style, tmp_path):
     # With four steps an epoch, the runs resume from inside an epoch, and from the very end of one.
     for death in ("step:7", "save:3"):
@@ -45,7 +46,7 @@ def test_a_killed_run_resumes_to_the_very_same_weights(style, tmp_path):
 
 @posix_only
 @pytest.mark.slow
-@pytest.mark.parametrize("style", ["arrays", "compiled", "loader", "loop"])
+@pytest.mark.parametrize("style", STYLES)
 def test_kills_from_outside_at_random_moments(style, tmp_path):
     def saved():
         return (tmp_path / "checkpoint").exists() and (tmp_path / "checkpoint").stat().st_mtime_ns

@@ -1,4 +1,5 @@
 import signal
+from contextlib import suppress
 
 import pytest
 
@@ -47,3 +48,29 @@ def test_a_handler_of_the_users_own_is_called_and_may_let_training_go_on():
     calls = []
     signal.signal(signal.SIGINT, lambda *_: calls.append(1))
     assert train(mlp(), 4, at=3).epochs == 4 and calls == [1]
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer's signal")
+@pytest.mark.parametrize("dropout", [0, 0.1])  # without its Python body, and with it
+@pytest.mark.parametrize("seconds", [0.003, 0.011, 0.023])
+def test_ctrl_c_at_any_moment_of_a_compiled_run(dropout, seconds):
+    def run(epochs):
+        model = mlp(dropout=dropout)
+        optimizer = optim.Adam(model.parameters())
+        schedule = optim.lr_scheduler.LambdaLR(optimizer, lambda epoch: on_epoch(epoch) or 1)
+        options = {"batch_size": None, "schedule": schedule, "compile": True}
+        with suppress(KeyboardInterrupt):
+            quiet_fit(model, *blobs(), optimizer=optimizer, epochs=epochs, **options)
+        return frozen(model), frozen(optimizer)
+
+    def on_epoch(epoch):
+        if epoch == 2 and not interrupted:
+            signal.setitimer(signal.ITIMER_REAL, seconds)
+
+    interrupted = None
+    before = signal.signal(signal.SIGALRM, lambda *_: signal.raise_signal(signal.SIGINT))
+    try:
+        interrupted = run(10**6)
+    finally:
+        signal.signal(signal.SIGALRM, before)
+    assert run(interrupted[1]["state"][0]["step"]) == interrupted
