@@ -9,6 +9,8 @@ _LAZY_NAMES = {
     **dict.fromkeys(["DataLoader", "default_collate"], "loader"),
     **dict.fromkeys(["read_idx", "read_mat", "read_npz"], "readers"),
     **dict.fromkeys(["moons", "noisy_curve", "spirals", "true_curve"], "generated"),
+    **dict.fromkeys(["mix_noise", "rotate_images", "with_noise", "with_rotations"], "augmentation"),
+    **dict.fromkeys(["Road", "shifted_views", "steering_of", "steering_targets"], "road"),
     "load_digits": "bundled",
     "read_table": "tables",
 }
