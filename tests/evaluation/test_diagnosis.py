@@ -70,7 +70,6 @@ def test_advice_is_right_for_nine_seeds_in_ten(name, seeds):
     model, sample, diagnosis, remedy = PROBLEMS[name]
     given = [evaluation.advise(model, *sample(seed)) for seed in range(seeds)]
     right = [a.diagnosis == diagnosis and (remedy in a.remedies or not remedy) for a in given]
-    print(name, np.mean(right), np.mean([a.diagnosis == diagnosis for a in given]))
     assert np.mean(right) >= 0.9
 
 

@@ -116,7 +116,7 @@ def test_bad_input():
     with pytest.raises(ValueError, match="same rows"):
         evaluation.cross_validate(LINE, X, y[1:])
     with pytest.raises(ValueError, match="NaN.*row 4"):
-        evaluation.cross_validate(LINE, np.where(X == X[4], np.nan, X), y)
+        evaluation.cross_validate(LINE, np.where(np.eye(6)[:, [4]], np.nan, X), y)
     with pytest.raises(ValueError, match="class 'b' has a single row"):
         evaluation.cross_validate(LOGISTIC, X, list("aaaaab"), folds=2)
     with pytest.warns(UserWarning, match="class 'c' has a single row"):

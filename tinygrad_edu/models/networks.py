@@ -2,11 +2,11 @@
 
 import copy
 from dataclasses import KW_ONLY, dataclass
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from .. import compiler
 from ..engine.modes import no_grad
 from ..engine.random import generator, seeded
 from ..engine.value import Value, wrap
@@ -117,7 +117,7 @@ class Network(Estimator):
             batch_size=int(self.batch_size or (64 if len(X) < 4000 else 256)),
             max_iter=self.max_iter,
             tol=self.tol,
-            compile=bool(find_spec("llvmlite")) if self.compile is None else self.compile,
+            compile=compiler.available() if self.compile is None else self.compile,
         )
 
     def _outputs(self, X: Any) -> np.ndarray:
