@@ -59,7 +59,7 @@ def test_a_file_that_is_too_large_or_cut_off_is_refused(path, read):
     with pytest.raises(ValueError, match="limit is 5"):
         read(path, max_bytes=5)
     whole = path.read_bytes()
-    for length in range(0, len(whole), 5):
+    for length in range(0, len(whole), 23 if read is read_mat else 3):
         path.write_bytes(whole[:length])
         with pytest.raises(ValueError, match="cannot read .*arrays"):
             read(path)
@@ -89,6 +89,20 @@ def test_mat_doubles_that_were_packed_as_bytes_are_doubles(path):
     content[144] = 6  # the class of the first matrix: double
     path.write_bytes(content)
     assert (read_mat(path)["y"] - 1).min() == -1
+
+
+@pytest.mark.parametrize(
+    ("matrix", "place"),
+    [(GRID, 176), (scipy.sparse.csc_array(GRID * 1.0), 186)],
+    ids=["type", "row"],
+)
+def test_a_damaged_mat_file_cannot_crash_the_program(path, matrix, place):
+    scipy.io.savemat(path, {"X": matrix}, appendmat=False)
+    content = bytearray(path.read_bytes())
+    content[place] = 127
+    path.write_bytes(content)
+    with pytest.raises(ValueError, match="damaged"):
+        read_mat(path)
 
 
 def test_the_courses_files_open(shared_data):

@@ -6,9 +6,13 @@ Each learns how large the arrays are before it unpacks them. None unpickles anyt
 import gzip
 import math
 import struct
+import subprocess
+import sys
+import tempfile
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -77,7 +81,6 @@ def read_mat(
 ) -> dict[str, np.ndarray]:
     """The matrices in a MATLAB or Octave file, or those in `names`, with MATLAB's types."""
     import scipy.io
-    import scipy.sparse
 
     with _reading(path, ".mat") as file:
         if file.read(10).startswith((b"MATLAB 7.3", b"# Created")):
@@ -93,11 +96,20 @@ def read_mat(
                 raise ValueError(f"{name} is a {kind}, not a matrix: choose others with names=")
             size += math.prod(shape) * np.dtype(_MATLAB_TYPES.get(kind, "U1")).itemsize
         _check_size(size, max_bytes)
-        stored = scipy.io.loadmat(file, variable_names=wanted)
-        matrices = {}
-        for name in wanted:
-            matrix = stored[name].toarray() if scipy.sparse.issparse(stored[name]) else stored[name]
+        matrices = dict(zip(wanted, _parse_mat(path, wanted)))
+        for name, matrix in matrices.items():
             if matrix.dtype.kind in "fiu":  # MATLAB packs doubles that are whole into small types
-                matrix = matrix.astype(_MATLAB_TYPES[listed[name][1]], order="C", copy=False)
-            matrices[name] = matrix
+                matrices[name] = np.asarray(matrix, _MATLAB_TYPES[listed[name][1]], order="C")
         return matrices
+
+
+def _parse_mat(path: FilePath, names: list[str]) -> list[np.ndarray]:
+    with tempfile.TemporaryDirectory() as folder:
+        script, target = Path(__file__).with_name("matlab.py"), Path(folder, "matrices.npz")
+        command: list[FilePath] = [sys.executable, "-P", script, path, target, *names]
+        done = subprocess.run(command, capture_output=True, text=True)
+        if done.returncode:
+            cause = done.stderr.strip().rpartition("\n")[2] or "it crashed the parser"
+            raise ValueError(f"it is cut off or damaged ({cause})")
+        with np.load(target) as parsed:
+            return list(parsed.values())
