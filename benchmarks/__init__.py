@@ -2,11 +2,19 @@
 
 from tinygrad_edu.bench.contenders import NETWORKS, Contender
 
+TORCH = Contender(
+    "torch",
+    "benchmarks.with_torch:eager",
+    (*NETWORKS, "inference", "operation"),
+    ("torch",),
+    # Left to the system, its threads can end up spinning on one core, hundreds of times slower.
+    environment={"OMP_PLACES": "threads", "OMP_PROC_BIND": "spread"},
+)
 PEERS = [
-    Contender(
-        "torch", "benchmarks.with_torch:eager", (*NETWORKS, "inference", "operation"), ("torch",)
+    TORCH,
+    TORCH._replace(
+        name="torch.compile", prepare="benchmarks.with_torch:compiled", kinds=NETWORKS, quick=False
     ),
-    Contender("torch.compile", "benchmarks.with_torch:compiled", NETWORKS, ("torch",), quick=False),
     Contender("jax", "benchmarks.with_jax:prepare", NETWORKS, ("jax", "optax")),
     Contender("numpy", "benchmarks.with_numpy:by_hand", ("mlp",), (), quick=False),
     Contender("autograd", "benchmarks.with_numpy:autograd", ("mlp",), ("autograd",), quick=False),

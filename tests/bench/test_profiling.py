@@ -14,6 +14,13 @@ def test_the_first_call_is_timed_apart(monkeypatch):
     assert repr(measured).startswith("250 ms a call")
 
 
+def test_a_compiled_step_is_profiled_by_kernel():
+    pytest.importorskip("llvmlite")
+    step = tg.jit(lambda x: (x.exp() + 1).tanh(), force=True)
+    (row,) = profile(step, tg.ones(64), seconds=0.01).rows
+    assert "exp" in row.name and "tanh" in row.name and row.seconds > 0
+
+
 @pytest.mark.parametrize("retain_graph", [True, False])
 def test_an_eager_profile_has_each_op_and_the_rules_that_ran(retain_graph):
     w = tg.randn(3, 2, requires_grad=True)

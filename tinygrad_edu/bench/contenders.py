@@ -1,6 +1,6 @@
 """What a contender is, and our two: compiled and eager."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
@@ -24,6 +24,7 @@ class Contender(NamedTuple):
     kinds: tuple[str, ...]  # of the cases that it can run
     libraries: tuple[str, ...]
     quick: bool = True  # whether --quick includes it
+    environment: Mapping[str, str] = {}  # variables for its process, unless they are set
 
     def installed(self) -> bool:
         return all(map(find_spec, self.libraries))

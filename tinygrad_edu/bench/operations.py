@@ -120,7 +120,7 @@ def _forward_and_backward(op: Callable[..., Any], n: int, kit: Toolkit) -> Call:
         a.grad = b.grad = None
         out = op(lib, a, b, rows)
         out.backward(upstream)
-        return out, a.grad
+        return out, a.grad, b.grad
 
     return call
 

@@ -33,11 +33,12 @@ class Failed(Exception):
 
 
 class Process:
-    """A worker, with `folder` for its files and its cache of compiled code."""
+    """A worker, with a folder in `parent` for its files and its cache of compiled code."""
 
-    def __init__(self, folder: Path) -> None:
-        folder.mkdir(exist_ok=True)
+    def __init__(self, contender: Contender, parent: str) -> None:
+        (folder := Path(parent, contender.name)).mkdir(exist_ok=True)
         environment = {
+            **contender.environment,
             **os.environ,
             "TINYGRAD_EDU_CACHE": str(folder / "cache"),
             "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
@@ -80,12 +81,12 @@ def run(
             for case in group:
                 entries: Entries = {}
                 for contender in (c for c in contenders if case.kind in c.kinds):
-                    name, home = contender.name, Path(folder, contender.name)
+                    name = contender.name
                     if name not in processes:
-                        processes[name] = stack.enter_context(Process(home))
+                        processes[name] = stack.enter_context(Process(contender, folder))
                     entries[name] = _prepare(processes[name], contender, case)
                     if name == "jit" and plan.warm_start and isinstance(case, Workload):
-                        with Process(home) as second:
+                        with Process(contender, folder) as second:
                             warm = _prepare(second, contender, case)
                         entries[name]["warm_first_call"] = warm.get("first_call")
                 _check_agreement(entries)
