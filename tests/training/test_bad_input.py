@@ -27,6 +27,9 @@ CASES = [
     ({"X": np.ma.masked_less(X, 0)}, "X: .* mask"),
     ({"y": None}, "y is missing"),
     ({"y": y.astype(str)}, "y: .* text"),
+    ({"y": y * 1.0}, "astype"),
+    ({"y": X[:, :3]}, "F.mse_loss for quantities"),
+    ({"y": np.ones((50, 1)), "loss": nn.CrossEntropyLoss()}, "rows of probabilities"),
     ({"y": y[:, None]}, r"labels of shape \(8,\)"),
     ({"y": with_entry(y, -1, 3)}, "label 3 is outside the range 0 to 2"),
     ({"y": with_entry(y, -1, -1)}, "label -1 is outside"),
@@ -69,10 +72,10 @@ def test_bad_input(change, message):
     good = {"model": model, "X": X, "y": y, "optimizer": optimizer, "epochs": 1}
     good |= {"batch_size": 8, "shuffle": False}
     quiet_fit(**good)
-    before = frozen(model), frozen(optimizer)
+    before = frozen(model.train()), frozen(optimizer)
     with pytest.raises((ValueError, TypeError, IndexError), match=message):
         quiet_fit(**good | change)
-    assert (frozen(model), frozen(optimizer)) == before
+    assert (frozen(model), frozen(optimizer)) == before and model.training
 
 
 def test_a_model_that_is_broken_already():

@@ -26,14 +26,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         prog="tinygrad-edu", description="Learn how neural networks train."
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    chosen = next((word for word in argv if not word.startswith("-")), None)
     try:
         for name, summary in COMMANDS.items():
             options = commands.add_parser(name, help=summary, description=summary)
-            if name in argv[:1]:
+            if name == chosen:
                 command = importlib.import_module(f".{name}", __name__)
                 command.add_arguments(options)
         args = parser.parse_args(argv)
-        if not argv:
+        if chosen is None:
             parser.print_help()
             return 0
         status = command.run(args)

@@ -27,7 +27,7 @@ class Checkpoint:
                     f"Checkpoint: {name} has no state_dict: pass objects such as the model here, "
                     "and plain data to save()"
                 )
-        self.path, self.parts = Path(path), parts
+        self.path, self.parts = Path(path).expanduser(), parts
 
     def save(self, **notes: Any) -> None:
         """Write the parts as they are now, and any plain data. A kill leaves the earlier file."""

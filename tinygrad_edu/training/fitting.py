@@ -4,12 +4,15 @@ import math
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
 from ..atomic import FilePath
 from ..engine.modes import MODE, enable_grad
 from ..nn import Module
 from ..nn import functional as F
 from ..optim import SGD, Optimizer
 from .autosave import Autosave
+from .batches import Batches
 from .history import History
 from .metrics import Loss, named_metrics
 from .run import Run
@@ -83,6 +86,8 @@ def fit(
     # Batch norm has no statistics for one row.
     fold_last = any("BatchNorm" in type(module).__name__ for module in model.modules())
     batches, validation = arrange(X, y, validation, batch_size, shuffle, fold_last)
+    if isinstance(batches, Batches) and getattr(loss, "_function", loss) is F.cross_entropy:
+        _check_classes(batches.y)
     sources = {"": batches if metrics else None, "val_": validation}
     run = Run(
         model=model,
@@ -100,13 +105,8 @@ def fit(
         compile=compile,
     )
     autosave = None if checkpoint is None else Autosave(run, checkpoint, checkpoint_every)
-    if not model.training:
-        model.train()
-    try:
-        with enable_grad():
-            return supervise(run, progress, autosave)
-    finally:
-        model.eval()
+    with enable_grad():
+        return supervise(run, progress, autosave)
 
 
 def _checked_optimizer(model: Any, optimizer: Any) -> Optimizer:
@@ -124,6 +124,17 @@ def _checked_optimizer(model: Any, optimizer: Any) -> Optimizer:
             "build it from model.parameters(), after the model"
         )
     return optimizer
+
+
+def _check_classes(y: np.ndarray) -> None:
+    """The default loss would read quantities as probabilities, and quietly learn nonsense."""
+    if y.dtype.kind == "f" and not (
+        y.ndim > 1 and y.shape[1] > 1 and y.min() >= 0 and np.allclose(y.sum(1), 1, atol=0.02)
+    ):
+        raise ValueError(
+            f"fit: cross_entropy needs integer labels or rows of probabilities, but y is {y.dtype} "
+            f"of shape {y.shape}: use y.astype(int) for classes, or loss=F.mse_loss for quantities"
+        )
 
 
 def _check_counts(**counts: Any) -> None:

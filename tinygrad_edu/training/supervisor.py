@@ -49,6 +49,9 @@ def supervise(run: Run, progress: bool, autosave: Autosave | None) -> History:
     except NotFinite as error:
         raise ValueError(f"fit: the model has a weight of {error.number}: build it anew") from None
     recent = deque([start], maxlen=2)  # two, so that one is at least a step behind any failure
+    if not (was_training := run.model.training):
+        run.model.train()
+    ends_in_eval = True
     with DeferredInterrupt() as interrupt, _ProgressBar(run, progress) as bar:
         try:
             for _ in run.advance():
@@ -74,7 +77,15 @@ def supervise(run: Run, progress: bool, autosave: Autosave | None) -> History:
             # Bad input shows in the first epoch, which sees every row. A full disk is not that.
             if not run.history.epochs and not isinstance(error, OSError | MemoryError):
                 run.restore(start)
+                ends_in_eval = not was_training
+                error.add_note(
+                    f"fit met this in its first epoch, in batches of {run.batches.batch_size} "
+                    "rows. The model and the optimiser are as they were before the call."
+                )
             raise
+        finally:
+            if ends_in_eval:
+                run.model.eval()
         if run.best_weights is not None:
             run.weights.load_state_dict(run.best_weights)
     return _finished(run)
