@@ -39,6 +39,9 @@ def network():
         (lambda p: p["a"] @ p["b"], [{"a": X, "b": X.T}]),
         (lambda parts: parts[0] * parts[1], [[Value(2), Value(3)]]),
         (F.cross_entropy, [X, LABELS]),
+        (F.binary_cross_entropy, [np.array([0.3, 0.6]), np.array([1.0, 0.0])]),
+        (lambda x: {"out": (x, None, [x * x])}, [X]),
+        (lambda x: x[x > 0].sum(), [np.array([0.0, 1.0])]),
         (tg.sum, [X, 0]),
         (np.exp, [X]),
         (tg.exp, [np.zeros((0, 2))]),
@@ -62,6 +65,7 @@ def test_right_gradients_pass(fn, inputs):
         (lambda x: x.detach() + 1e6, X),
         (lambda x: x.softmax(1).detach(), X),
         (cube(np.nan), X),
+        (lambda x: tg.stack([cube(2.0)(x[0]), x[1].exp()]), np.array([1.0, 50.0])),
     ],
 )
 def test_wrong_gradients_fail(fn, x):
@@ -114,6 +118,7 @@ def test_a_float32_model_with_dropout_passes_and_is_left_as_it_was():
         tg.gradcheck(lambda *_: F.cross_entropy(model(X), LABELS), *model.parameters()),
         tg.gradcheck(lambda m, x: F.cross_entropy(m(x), LABELS), model, X),
         tg.gradcheck(model, X),
+        tg.gradcheck(lambda: F.cross_entropy(model(X), LABELS), model[3].parameters()),
     ]
     for report in reports:
         assert report.ok and max(check.error for check in report.inputs) < 1e-7, report
@@ -137,6 +142,11 @@ def test_writes_to_buffers_are_undone_even_after_an_error():
     with pytest.raises(ZeroDivisionError):
         tg.gradcheck(lambda: counted(True), w)
     assert calls.item() == 0 and w.dtype == np.float32 and w.grad is None
+
+
+def test_a_slope_that_rounding_hides_is_reported_as_unchecked():
+    assert "x went unchecked, such as x[0]" in str(tg.gradcheck(lambda x: x.exp().sum(), [1.0, 50]))
+    assert "unchecked" not in str(tg.gradcheck(lambda x: x.softmax(1).sum(), X))
 
 
 def test_batch_norm_passes_and_keeps_its_running_statistics():

@@ -23,7 +23,7 @@ class Line:
     """A function of one number, `f(t)`, whose slope at t = 0 is wanted.
 
     `t` is added to something of magnitude `size`. `precision` is the epsilon of f's floats, and
-    `magnitude` that of the terms which f adds up, if they are larger than f(0).
+    `magnitude` is the size of the terms which f adds up, if they are larger than f(0).
     """
 
     def __init__(

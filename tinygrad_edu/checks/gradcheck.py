@@ -24,6 +24,7 @@ class Finding:
     numerical: float
     agrees: bool
     kink: tuple[float, float] | None = None  # the slopes to its left and right
+    blurred: bool = False  # it agrees only because the measurement is so uncertain
 
 
 @dataclass
@@ -99,6 +100,11 @@ class GradcheckReport:
         ]
         if len(check.mismatches) > 3:
             lines.append(f"... and {len(check.mismatches) - 3} more in {check.name}")
+        if blurred := [found for found in check.findings if found.blurred]:
+            lines.append(
+                f"{len(blurred)} of the slopes in {check.name} went unchecked, such as "
+                f"{check.place(blurred[0])}: they are lost in the rounding of so large a result."
+            )
         if kinks := check.kinks:
             left, right = kinks[0].kink or (0, 0)
             of = f" (of {' or '.join(self.kinked_ops)})" if self.kinked_ops else ""
@@ -128,32 +134,45 @@ class _Point:
     def __init__(self, trial: Trial, point: Sequence[np.ndarray]) -> None:
         self.trial, self.point = trial, point
         self.outputs, self.slopes, self.graph = trial.differentiate(point)
-        dtypes = {ops.dtype_of(node.output) for node in self.graph if node.op}
+        dtypes = {ops.dtype_of(node.output) for node in self.graph}
         floats = [dtype for dtype in (*dtypes, self.outputs.dtype) if dtype.kind == "f"]
         self.precision = max(float(np.finfo(dtype).eps) for dtype in floats)
         self.live = trial.weights != 0
-        self.magnitude = float(abs(self.outputs[self.live]) @ trial.weights[self.live])
+        self.sizes = abs(self.outputs * trial.weights)[self.live]
 
     def _line(self, i: int, entry: Entry) -> tuple[Line, float]:
+        """How the result changes as an entry moves, and the slope that autograd claims for it."""
+        moved = np.zeros(len(self.sizes), bool)
+
         def change(array: np.ndarray) -> float:
             if np.array_equal(array, x):
                 return 0.0
-            outputs = self.trial.outputs([*self.point[:i], array, *self.point[i + 1 :]])
-            if outputs.shape != self.outputs.shape:
+            try:
+                outputs = self.trial.outputs([*self.point[:i], array, *self.point[i + 1 :]])
+                changes = (outputs.reshape(self.outputs.shape) - self.outputs)[self.live]
+            except ValueError:  # the step left the function's domain, or changed its shape
                 return math.nan
-            return float((outputs - self.outputs)[self.live] @ self.trial.weights[self.live])
+            # An output that never moves adds no rounding error, however large it is.
+            moved[changes != 0] = True
+            line.magnitude = float(self.sizes[moved].sum() if moved.any() else self.sizes.sum())
+            return float(changes @ self.trial.weights[self.live])
 
-        x, options = self.point[i], {"precision": self.precision, "magnitude": self.magnitude}
+        x = self.point[i]
         if entry is not None:
-            return along_entry(change, x, entry, **options), float(self.slopes[i][entry])
+            line = along_entry(change, x, entry, precision=self.precision)
+            return line, float(self.slopes[i][entry])
         direction = np.random.default_rng(0).normal(0, x.size**-0.5, x.shape)
-        line = Line(lambda t: change(x + t * direction), float(abs(x).max()), **options)
+        line = Line(lambda t: change(x + t * direction), float(abs(x).max()), self.precision)
         return line, float(np.sum(self.slopes[i] * direction))
 
     def measure(self, i: int, entry: Entry, rtol: float) -> Finding:
         line, claimed = self._line(i, entry)
         rtol = max(rtol, 10 * self.precision**0.5)
         left, right = line.sides()
+        if math.isnan(left) != math.isnan(right):  # at the edge of the domain, one side must do
+            inside = right if math.isnan(left) else left
+            if math.isclose(claimed, inside, rel_tol=rtol + 10 * line.step):
+                return Finding(entry, claimed, inside, True)
         if not abs(right - left) <= 1e-3 * abs(claimed) and line.has_kink():
             return Finding(entry, claimed, line.central(), False, (left, right))
         if math.isclose(claimed, line.central(), rel_tol=rtol):
@@ -164,9 +183,11 @@ class _Point:
             if claimed and math.isclose(claimed, slope, rel_tol=rtol):
                 return Finding(entry, claimed, slope, True)
         slope, error = estimates[0] if estimates else (math.nan, 0.0)
-        if abs(claimed - slope) <= error and abs(slope) <= error:
-            slope = claimed  # both are zero, to within rounding
-        return Finding(entry, claimed, slope, abs(claimed - slope) <= error + rtol * abs(slope))
+        agrees = abs(claimed - slope) <= error + rtol * abs(slope)
+        if agrees and abs(slope) <= error:
+            slope = claimed  # rounding hides any difference
+        blurred = agrees and error > max(0.01 * abs(claimed), 1000 * rtol)
+        return Finding(entry, claimed, slope, agrees, blurred=blurred)
 
 
 def _kinked_ops(graph: Sequence[Node]) -> list[str]:
@@ -195,15 +216,15 @@ def gradcheck(
         return GradcheckReport([], notes=[cause])
 
     report = GradcheckReport([], _kinked_ops(here.graph))
-    nearby = None
     for i, (name, x) in enumerate(zip(trial.names, trial.point)):
         entries: list[Entry] = [*sampled_entries(x.shape, max_entries)]
         findings = [here.measure(i, e, rtol) for e in entries + [None] * (len(entries) < x.size)]
+        nearby = None
         for found in findings:
             if found.agrees or math.isnan(found.autograd) or not (found.kink or report.kinked_ops):
                 continue
             # A kink has no one slope, so judge the rule a little way off it.
-            nearby = nearby or _Point(trial, _nudged(trial.point))
+            nearby = nearby or _Point(trial, _nudged(trial.point, i))
             second = nearby.measure(i, found.entry, rtol)
             found.agrees = second.agrees or bool(found.kink and math.isnan(second.numerical))
             found.kink = found.kink or (found.numerical, found.numerical)
@@ -220,6 +241,6 @@ def gradcheck(
     return report
 
 
-def _nudged(point: Sequence[np.ndarray]) -> list[np.ndarray]:
-    random = np.random.default_rng(1)
-    return [np.asarray(x + random.uniform(1e-3, 2e-3, x.shape)) for x in point]
+def _nudged(point: Sequence[np.ndarray], i: int) -> list[np.ndarray]:
+    shift = np.random.default_rng(1).uniform(1e-3, 2e-3, point[i].shape)
+    return [*point[:i], np.asarray(point[i] + shift), *point[i + 1 :]]

@@ -24,6 +24,7 @@ class Trial:
 
     def __init__(self, fn: Callable[..., Any], inputs: Sequence[Any]) -> None:
         self.fn = fn
+        inputs = [list(x) if isinstance(x, Iterator) else x for x in inputs]
         self.variables: dict[Value, str] = {}
         self.modules = [fn] if isinstance(fn, Module) else []
         names = _argument_names(fn, len(inputs))
@@ -71,20 +72,22 @@ class Trial:
         state = [v for module in self.modules for v in (*module.parameters(), *module.buffers())]
         # The variables are tracked in every call: a layer would round a constant to float32.
         with restoring(*self.variables, *state), same_draws(), using(grad=True, needs_graph=True):
+            for value in state:
+                if value.dtype.kind == "f" and value not in self.variables:
+                    value._data = to_data(value._array(), np.float64)
             for value, array in zip(self.variables, point):
                 value._data, value._node = to_data(array), Node()
                 value._view = value._logits = None
             result = self.fn(*self.arguments)
             if result is None:
                 raise TypeError("gradcheck: the function returned None: return the loss")
-            parts = map(as_value, result if isinstance(result, tuple | list) else [result])
-            floats = [part.reshape(-1) for part in parts if part.dtype.kind == "f"]
+            floats = [part.reshape(-1) for part in _values_in(result) if part.dtype.kind == "f"]
             if not floats:
                 raise TypeError("gradcheck: the function must return floats, which have slopes")
             yield cat(floats)
 
     def differentiate(self, point: Sequence[np.ndarray]) -> tuple[np.ndarray, list, list[Node]]:
-        """The outputs, autograd's gradient for each variable, and the graph."""
+        """The outputs, autograd's gradient for each variable, and the ops that lie between them."""
         with self._called_at(point) as out:
             outputs = out._array()
             if self.weights is None:
@@ -94,11 +97,23 @@ class Trial:
                 self.weights = self.weights.astype(out.dtype)
             found = gradients(out, self.weights, list(self.variables), create_graph=False)
             slopes = [np.zeros_like(x) if g is None else g.numpy() for g, x in zip(found, point)]
-            return outputs, slopes, nodes_behind(out._node) if out._node else []
+            reached, between = {value._node for value in self.variables}, []
+            for node in nodes_behind(out._node) if out._node else ():
+                if not reached.isdisjoint(node.parents):
+                    reached.add(node)
+                    between.append(node)
+            return outputs, slopes, between
 
     def outputs(self, point: Sequence[np.ndarray]) -> np.ndarray:
         with self._called_at(point) as out:
             return out._array()
+
+
+def _values_in(result: Any) -> list[Value]:
+    if isinstance(result, dict | tuple | list):
+        parts = result.values() if isinstance(result, dict) else result
+        return [value for part in parts if part is not None for value in _values_in(part)]
+    return [as_value(result)]
 
 
 def _parameters(fn: Callable[..., Any]) -> list[inspect.Parameter] | None:
