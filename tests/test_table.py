@@ -1,8 +1,12 @@
 """Every row of the table in `support/`, in every mode. Then: the checks can fail."""
 
+import functools
+import importlib.util
+
 import pytest
 from hypothesis import given, settings
 
+import tinygrad_edu as tg
 from tests.support import checks
 from tests.support.modes import needs_compiler
 from tests.support.table import all_rows
@@ -26,14 +30,26 @@ def test_every_primitive_has_a_row():
 
 
 @each(ROWS)
-def test_tensors(row, torch):
+def test_tensors(row):
     @given(row.calls())
     def check(call):
         check_derivatives(call)
         checks.check_float32(call)
-        checks.check_against_torch(call, torch)
+        if torch:  # in the same pass, since drawing the calls takes most of the time
+            checks.check_against_torch(call, torch)
 
+    torch = importlib.util.find_spec("torch") and importlib.import_module("torch")
     check()
+
+
+@pytest.mark.slow
+@each(ROWS)
+def test_gradcheck_raises_no_false_alarm(row):
+    for call in row.examples(8):
+        inputs = checks.as_values(call.inputs)
+        if checks.floats(inputs) and checks.floats(checks.results(call.fn, tg, inputs)):
+            report = tg.gradcheck(functools.partial(call.fn, tg), *inputs, max_entries=20)
+            assert report.ok, report
 
 
 @each([row for row in ROWS if any(op.elementwise for op in row.covers)])
