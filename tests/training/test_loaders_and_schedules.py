@@ -68,4 +68,5 @@ def test_nan_in_a_batch_is_blamed_on_the_data():
     rows = [*zip(X, y)]
     rows[20] = (X[20] * np.nan, y[20])
     with pytest.raises(tg.TrainingDiverged, match="step 3 .* the batch itself"):
-        quiet_fit(mlp(), DataLoader(rows, 8))
+        quiet_fit(mlp(), loader := DataLoader(rows, 8))
+    assert len(list(loader)) == 7  # a whole pass, though fit went back to the middle of one

@@ -16,7 +16,7 @@ from .batches import Batches
 from .history import History
 from .metrics import Loss, named_metrics
 from .run import Run
-from .sources import Default, arrange, for_measuring, rows_of
+from .sources import Default, arrange, for_measuring, rows_of, start_over
 from .supervisor import supervise
 
 _BATCH_SIZE = Default(32)
@@ -105,8 +105,11 @@ def fit(
         compile=compile,
     )
     autosave = None if checkpoint is None else Autosave(run, checkpoint, checkpoint_every)
-    with enable_grad():
-        return supervise(run, progress, autosave)
+    try:
+        with enable_grad():
+            return supervise(run, progress, autosave)
+    finally:
+        start_over(batches)
 
 
 def _checked_optimizer(model: Any, optimizer: Any) -> Optimizer:

@@ -77,11 +77,17 @@ def for_measuring(source: Source) -> Source:
     return source
 
 
+def start_over(source: Source) -> None:
+    """Make a user's loader forget a pass that was left half done."""
+    if isinstance(source, DataLoader):
+        source.load_state_dict(source.state_dict() | {"epoch": None})
+
+
 def _checked_loader(loader: DataLoader) -> DataLoader:
     _arrays_in(loader)  # for its checks
     if not len(loader):
         raise ValueError("fit: the DataLoader has no batches: add rows, or leave out drop_last")
-    loader.load_state_dict(loader.state_dict() | {"epoch": None})  # forget a pass left half done
+    start_over(loader)
     with same_draws():
         batch = next(iter(for_measuring(loader)))
     if not isinstance(batch, tuple | list) or len(batch) < 2:
