@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from .elementwise import surely_finite
 from .primitive import Data, Primitive, Shape
 from .products import shielded_product
 
@@ -92,6 +93,10 @@ def _input_grad(
     g: Data, w: Data, stride: Pair, padding: Pair, dilation: Pair, groups: int, shape: Shape
 ) -> Data:
     kernel, depth = w.shape[2:], w.shape[1]
+    top, left = (d * (k - 1) - p for k, d, p in zip(kernel, dilation, padding))
+    plain = stride == (1, 1) and groups == 1 and min(top, left) >= 0 and surely_finite(w)
+    if plain and len(w) <= 2 * depth:  # then it is quicker as a convolution, by the flipped kernel
+        return _conv(g, w[:, :, ::-1, ::-1].swapaxes(0, 1), stride, (top, left), dilation, 1)
     frame, inside = _framed(shape, padding, np.result_type(g, w), channels_last=True)
     windows = windows_of(frame, kernel, stride, dilation)
     filters = np.ascontiguousarray(w.transpose(2, 3, 0, 1)).reshape(*kernel, groups, -1, depth)
