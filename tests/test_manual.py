@@ -4,26 +4,15 @@ from scipy.io import loadmat
 
 import tinygrad_edu as tg
 import tinygrad_edu.nn.functional as F
+from tests.support.backprop import debug_network, sigmoid_cost, sines
 from tinygrad_edu import manual
-
-
-def autograd_cost(thetas, X, Y, l2):
-    a = X
-    for theta in thetas:
-        a = tg.sigmoid(a @ theta[:, 1:].T + theta[:, 0])
-    penalty = l2 / 2 * sum((theta[:, 1:] ** 2).sum() for theta in thetas)
-    return (F.binary_cross_entropy(a, Y, reduction="sum") + penalty) / len(X)
-
-
-def sines(rows, columns):
-    return np.sin(np.arange(1, rows * columns + 1)).reshape(rows, columns, order="F") / 10
 
 
 @pytest.mark.parametrize("l2", [0, 3])
 def test_three_ways_agree_on_the_debug_network(l2):
-    thetas, X, Y = [sines(5, 4), sines(3, 6)], sines(5, 3), np.eye(3)[[1, 2, 0, 1, 2]]
+    thetas, X, Y = debug_network()
     by_hand = manual.unroll(manual.sigmoid_network(thetas, X, Y, l2)[1])
-    autograd = manual.unroll(tg.grad(autograd_cost)(thetas, X, Y, l2))
+    autograd = manual.unroll(tg.grad(sigmoid_cost)(thetas, X, Y, l2))
 
     def cost(vector):
         return manual.sigmoid_network(manual.roll(vector, [(5, 4), (3, 6)]), X, Y, l2)[0]
@@ -40,7 +29,7 @@ def test_published_costs_on_the_digits(shared_data, l2, published):
     weights = loadmat(shared_data / "ng/ex4weights.mat")
     thetas, Y = [weights["Theta1"], weights["Theta2"]], np.eye(10)[digits["y"].ravel() - 1]
     cost, gradients = manual.sigmoid_network(thetas, digits["X"], Y, l2)
-    autograd, expected = tg.value_and_grad(autograd_cost)(thetas, digits["X"], Y, l2)
+    autograd, expected = tg.value_and_grad(sigmoid_cost)(thetas, digits["X"], Y, l2)
     assert round(cost, 6) == round(autograd, 6) == published
     np.testing.assert_allclose(manual.unroll(gradients), manual.unroll(expected), atol=1e-14)
 
@@ -51,7 +40,7 @@ def test_any_depth(widths):
     thetas = [rng.normal(size=(out, 1 + n)) for n, out in zip(widths, widths[1:])]
     X, Y = rng.normal(size=(6, widths[0])), rng.integers(0, 2, (6, widths[-1]))
     cost, gradients = manual.sigmoid_network(thetas, X, Y, 0.7)
-    expected_cost, expected = tg.value_and_grad(autograd_cost)(thetas, X, Y, 0.7)
+    expected_cost, expected = tg.value_and_grad(sigmoid_cost)(thetas, X, Y, 0.7)
     assert cost == pytest.approx(expected_cost)
     np.testing.assert_allclose(manual.unroll(gradients), manual.unroll(expected), atol=1e-12)
     deltas = manual.sigmoid_deltas(thetas, manual.sigmoid_forward(thetas, X)[1], Y)

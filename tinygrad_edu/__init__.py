@@ -32,6 +32,7 @@ _LAZY_MODULES = {
     "training",
 }
 _LAZY_NAMES = {
+    "compare": "checks.compare",
     "Checkpoint": "training",
     "ConvergenceWarning": "optim.minimize",
     "Generator": "generator",

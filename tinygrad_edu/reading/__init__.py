@@ -1,0 +1,1 @@
+"""Reading a recorded graph: its edges, names and formulas. Checks and views build on this."""

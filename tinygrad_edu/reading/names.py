@@ -1,0 +1,192 @@
+"""What to call each node: its `name`, its place in a Module, or the user's variable for it."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import ops
+from ..engine.graph import Node
+from ..engine.value import Value
+from ..nn import Module
+from ..ops import dtype_of, shape_of
+from .activations import Activation, activations
+from .graph import Graph, edges_of, parents_of
+from .symbols import WRITER, Symbol, Writer
+from .text import listed, number
+from .variables import Variables
+
+
+class Call(NamedTuple):
+    """One call of a Module. It made the nodes whose order is below `start`, up to `result`."""
+
+    module: Module
+    start: int
+    result: Node
+
+
+def module_calls(graph: Graph) -> list[Call]:
+    """The calls in the order they began, so each comes before those inside it."""
+    calls = []
+    for node in graph.nodes:
+        link = node.modules
+        while link:
+            reference, start, link = link
+            if (module := reference()) is not None:
+                calls.append(Call(module, start, node))
+    return sorted(calls, key=lambda call: -call.start)
+
+
+def _module_paths(calls: list[Call]) -> dict[int, tuple[str, Module]]:
+    """Each module's dotted name, by id. An outermost one has none, unless there are several."""
+    paths: dict[int, tuple[str, Module]] = {}
+    roots: list[Module] = []
+    for call in calls:
+        if id(call.module) not in paths:
+            roots.append(call.module)
+            paths |= {id(module): (path, module) for path, module in call.module.named_modules()}
+    roots = [root for root in roots if next(root.parameters(), None) is not None]
+    for i, root in enumerate(roots, 1) if roots[1:] else ():
+        for path, module in root.named_modules():
+            paths[id(module)] = (f"{type(root).__name__}{i}.{path}".rstrip("."), module)
+    return paths
+
+
+class Names:
+    """A different name for every node. Repeats are numbered in order: `h#1`, `h#2`."""
+
+    def __init__(self, graph: Graph, variables: Variables) -> None:
+        self.graph, self.variables = graph, variables
+        self.calls = module_calls(graph)
+        self.paths = _module_paths(self.calls)
+        self.stems = self._stems()
+        counts, seen = Counter(self.stems.values()), Counter[str]()
+        self.given: dict[Node, str] = {}
+        for node, stem in self.stems.items():
+            seen[stem] += 1
+            self.given[node] = stem if counts[stem] == 1 else f"{stem}#{seen[stem]}"
+        self._taken = {*self.given.values()}
+        spare = (name for i in itertools.count(1) if (name := f"v{i}") not in self._taken)
+        self._names = {node: self.given.get(node) or next(spare) for node in graph.nodes}
+        self._repeats = Counter[str]()
+        self._constants: dict[tuple[Any, ...], list[tuple[Any, str]]] = {}
+
+    def _stems(self) -> dict[Node, str]:
+        nodes = self.graph.nodes
+        variables = {n: self.variables.nodes[n] for n in nodes if n in self.variables.nodes}
+        counts = Counter(variables.values())
+        # From the weakest claim to the strongest.
+        stems: dict[Any, str] = {self.graph.root: "loss", **variables}
+        for call in self.calls:
+            if path := self.paths[id(call.module)][0]:
+                stems[call.result] = f"{path}.output"
+        stems |= {node: name for node, name in variables.items() if counts[name] == 1}
+        stems |= {node: str(node.name) for node in nodes if node.name}
+        for path, module in self.paths.values():
+            for key, parameter in module._own_parameters():
+                if parameter.name in (None, key):
+                    stems[parameter._node] = f"{path}.{key}".lstrip(".")
+        return {node: stems[node] for node in nodes if node in stems}
+
+    def __getitem__(self, node: Node) -> str:
+        """The node's name, or one made up: v1, v2 and so on."""
+        return self._names[node]
+
+    def find(self, name: str) -> Node:
+        """The node of this name."""
+        for table in (self._names, self.variables.nodes):
+            found = [node for node in self.graph.nodes if table.get(node) == name]
+            if len(found) == 1:
+                return found[0]
+        if repeats := [self[node] for node, stem in self.stems.items() if stem == name]:
+            raise ValueError(f"{name!r} names several Values: choose {listed(repeats, 4, 'or')}")
+        raise ValueError(
+            f"the loss was not computed from anything called {name!r}: "
+            f"the names are {listed(self.given.values(), 20)}"
+        )
+
+    def module(self, module: Module) -> str:
+        """`encoder.0: Linear`."""
+        return f"{self.paths[id(module)][0]}: {type(module).__name__}".removeprefix(": ")
+
+    def constant(self, node: Node, slot: int) -> str | None:
+        """The name of an operand that is not tracked. A bare number has none."""
+        data, name = node.inputs[slot], node.parents[slot]
+        if not shape_of(data) and not name:
+            return None
+        known = self._constants.setdefault((name, shape_of(data), dtype_of(data)), [])
+        for other, label in known[-32:]:
+            if other is data or np.array_equal(other, data):
+                return label
+        kind = {"b": "mask", "f": "data"}.get(dtype_of(data).kind, "index")
+        kind = "ones" if kind == "data" and np.all(data == 1) else kind
+        label = stem = str(name or self._variable_holding(data) or kind)
+        while label in self._taken:
+            self._repeats[stem] += 1
+            label = f"{stem}#{self._repeats[stem] + 1}"
+        self._taken.add(label)
+        known.append((data, label))
+        return label
+
+    def _variable_holding(self, data: np.ndarray) -> str | None:
+        for name, x in self.variables.arrays.items():
+            array = x._array() if isinstance(x, Value) else x
+            for label, form in ((name, array), (f"{name}.T", np.transpose(array))):
+                if form.shape == data.shape and form.dtype.kind in "fiub":
+                    rounded = form.astype(data.dtype) if data.dtype.kind == "f" else form
+                    if np.array_equal(rounded, data):
+                        return label
+        return None
+
+    def operands(self, node: Node, writer: Writer) -> list[Any]:
+        """The node's inputs as Symbols that bear their names, and then its settings."""
+        symbols = list(node.inputs)
+        for slot, parent in enumerate(node.parents):
+            name = self[parent] if type(parent) is Node else self.constant(node, slot)
+            symbols[slot] = writer.symbol(symbols[slot], name or number(symbols[slot]))
+        return symbols
+
+    def formula(self, node: Node) -> str:
+        """How the node was computed from its operands: `a1 @ W2`."""
+        assert node.op
+        return WRITER.apply(node.op, tuple(self.operands(node, WRITER))).text
+
+    @cached_property
+    def activations(self) -> list[Activation]:
+        return activations(self.graph)
+
+    def describe(self, node: Node) -> str:
+        """The node's own name, or else, briefly, how it was computed from nodes that have one."""
+        texts = (self._described(node, depth).text for depth in (4, 3, 2, 1))
+        return next((text for text in texts if len(text) <= 40), None) or (
+            self.given.get(node) or f"{node.op}(...)"
+        )
+
+    def _described(self, node: Node, depth: int) -> Symbol:
+        if node in self.given or not node.op:
+            return WRITER.symbol(self.graph.data[node], self[node])
+        if not depth:
+            return WRITER.symbol(node.output, "...")
+        if node.op is ops.reshape:  # most are the library's doing, and none changes the numbers
+            inner = self._described(parents_of(node)[0], depth)
+            return Symbol(node.output, WRITER.same(inner), WRITER)
+        for activation in self.activations:
+            if activation.known and activation.result is node:
+                source = self._described(activation.source, depth - 1)
+                return WRITER.symbol(node.output, f"{activation.function.name}({source.text})")
+        operands = self.operands(node, WRITER)
+        for edge in edges_of(node):
+            operands[edge.slot] = self._described(edge.parent, depth - 1)
+        return WRITER.apply(node.op, tuple(operands))
+
+    def several(self, nodes: Iterable[Node]) -> str:
+        """A list of nodes. All the turns of a loop's variable count as that variable."""
+        chosen = dict.fromkeys(sorted(nodes, key=lambda node: -node.order))
+        partial = {stem for node, stem in self.stems.items() if node not in chosen}
+        whole = [n for n in chosen if n in self.stems and self.stems[n] not in partial]
+        others = [n for n in chosen if n not in self.stems or self.stems[n] in partial]
+        words = [self.stems[n] for n in whole] + [self.describe(n) for n in others[:30]]
+        return listed(words, 5) if len(others) <= 30 else f"{words[0]} and {len(chosen) - 1} more"
