@@ -44,7 +44,7 @@ def profile(step: Callable[..., Any], *args: Any, seconds: float = 1.0) -> Profi
     """Time `step(*args)` and its parts. The calls are real: a training step trains."""
     whole = time_step(step, *args, seconds=seconds / 2).seconds
     if getattr(step, "compiled_calls", 0):
-        parts = step.profile(*args)  # type: ignore[attr-defined]
+        parts = _kernels(step, args, seconds / 2)
     else:
         parts = _eager_parts(partial(step, *args), seconds / 2)
     times: dict[str, list[float]] = {}
@@ -52,6 +52,13 @@ def profile(step: Callable[..., Any], *args: Any, seconds: float = 1.0) -> Profi
         times.setdefault(name, []).append(time)
     rows = [Row(name, len(each), sum(each)) for name, each in times.items()]
     return Profile(whole, sorted(rows, key=lambda row: -row.seconds))
+
+
+def _kernels(step: Any, args: tuple[Any, ...], seconds: float) -> list[tuple[str, float]]:
+    """The kernels of a typical call."""
+    calls = []
+    call_times(lambda: calls.append(step.profile(*args)), seconds)
+    return sorted(calls, key=lambda kernels: sum(time for _, time in kernels))[len(calls) // 2]
 
 
 @np.errstate(all="ignore")

@@ -50,6 +50,7 @@ class Process:
             text=True,
             cwd=folder,
             env=environment,
+            start_new_session=True,  # Ctrl-C is for the runner, which then ends its workers
         )
 
     def ask(self, *request: Any) -> Any:
