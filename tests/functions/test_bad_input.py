@@ -69,6 +69,9 @@ CASES = [
     (lambda x: x > 0 & x, "brackets"),
     (lambda x: (x > 0) - (x > 1), "boolean"),
     (lambda x: x.clamp(), "min, max or both"),
+    (lambda x: x.byte().fill_(300), "300 out of bounds for uint8"),
+    (lambda x: x.long().fill_(np.nan), "NaN to integer"),
+    (lambda x: tg.tensor([300], dtype=tg.uint8), "out of bounds for uint8"),
     (lambda x: x.long() // 0, "integer.*0"),
     (lambda x: x.long() % 0, "integer.*0"),
     (lambda x: tg.einsum("ij,jk", x, x), "sizes of j differ"),
@@ -98,7 +101,5 @@ def test_the_error_says_what_is_wrong(call, message):
     x = Value(np.ones((2, 3)))
     with pytest.raises(Exception, match=message) as caught:
         call(x)
-    assert caught.errisinstance(
-        (TypeError, ValueError, IndexError, RuntimeError, ZeroDivisionError)
-    )
+    assert caught.errisinstance((TypeError, ValueError, IndexError, RuntimeError, ArithmeticError))
     assert x.tolist() == [[1, 1, 1]] * 2 and x.grad is None

@@ -73,6 +73,11 @@ def test_a_long_float32_total_does_not_drift():
     assert tg.full((10**6,), 0.1).cumsum(0)[-1].item() == pytest.approx(1e5, rel=1e-6)
 
 
+def test_a_negative_power_of_integers_is_a_fraction():
+    two = tg.tensor([2])
+    assert [(two**n).item() for n in (-1, -10, -two, 10)] == [0.5, 2**-10, 0.25, 1024]
+
+
 def test_casts_between_floats_pass_the_gradient():
     x = Value(np.ones(2))
     (x.float() * 3).sum().backward()

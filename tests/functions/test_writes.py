@@ -102,7 +102,8 @@ def test_an_untracked_write_reuses_the_array():
     address = x._array().ctypes.data
     x[0] = 1
     x[1] += 2
-    x[2, 5] += 3
+    x[2, 5] += 2
+    x[2][6] = 1
     x[[0, 1], [0, 0]] = 4
     assert x._array().ctypes.data == address and x.sum().item() == 308
 
@@ -113,6 +114,13 @@ def test_a_tracked_scalar_adds_as_a_number_does():
     total += a
     total.backward()
     assert (a.data, total.data, a.grad) == (1, 2, 2)
+
+
+def test_a_tracked_scalar_that_is_a_view_writes_to_its_base():
+    y = Value([1, 2]) * 1
+    first = y[0]
+    first += 1
+    assert y.tolist() == [2, 2]
 
 
 def test_reshaping_in_place():

@@ -141,7 +141,7 @@ def basic_assignment(draw):
     return writing(draw, x, basic_key(draw, x.shape))
 
 
-@row()
+@row(ops.put)
 def advanced_assignment(draw):
     x = draw.array(draw.shape(1, empty=False))
     return writing(draw, x, advanced_key(draw, x.shape))

@@ -18,6 +18,8 @@ def as_value(x: Any, dtype: Any = None) -> Value:
     """`x` if it is a Value; otherwise a constant, in `dtype` if that is given."""
     if isinstance(x, Value):
         return x
+    if type(x) is float and dtype is None:
+        return wrap(x)
     if isinstance(x, list | tuple) and _holds_values(x):
         parts = [as_value(part) for part in x]
         return apply(ops.cat, *[apply(ops.reshape, part, (1, *part.shape)) for part in parts], 0)
@@ -46,6 +48,8 @@ def in_dtype(x: Any, dtype: np.dtype) -> Value:
 
 def promoted(a: Any, b: Any) -> tuple[Value, Value]:
     """Two operands as Values. Integers and Python's numbers and lists never widen a float32."""
+    if type(b) in (float, int) and isinstance(a, Value) and a.dtype.kind == "f":
+        return a, wrap(float(b))
     first, second = as_value(a), as_value(b)
     if first.dtype is not second.dtype:
         first, second = _yielding(first, a, second), _yielding(second, b, first)

@@ -182,6 +182,10 @@ def pow(base: Any, exponent: Any) -> Value:
         whole = type(exponent) is int and exponent >= 0
         base = as_value(base) if whole else as_float(base)
         return apply(ops.power_by, base, exponent if base.dtype.kind != "f" else _plain(exponent))
+    if as_value(base).dtype.kind != "f":
+        powers = as_value(exponent)
+        if powers.dtype.kind == "i" and np.any(powers._array() < 0):
+            base = as_float(base)  # the result is a fraction
     return _power(base, exponent)
 
 

@@ -53,6 +53,8 @@ def tensor(data: Any, dtype: Any = None, **options: Any) -> Value:
         first = first[0]
     with no_grad():
         array = np.asarray(to_data(data._array() if isinstance(data, Value) else data))
+    if dtype is not None and np.dtype(dtype).kind in "iu" and type(first) in (int, float):
+        array = np.array(array.tolist(), dtype)  # refuses NaN, and numbers that do not fit
     from_python = array.dtype.kind == "f" and isinstance(first, int | float | list | tuple | range)
     default = np.float32 if from_python and not hasattr(first, "dtype") else array.dtype
     return made(lambda _: array, default, dtype, **options)

@@ -14,7 +14,8 @@ from .views import has_views, write
 def _augmented(name: str) -> Callable[[Value, Any], Value]:
     def in_place(self: Value, other: Any) -> Value:
         operator = getattr(Value, f"__{name}__")
-        if type(self) is Value and self._node and not self.shape and MODE.get().grad:
+        alone = self._view is None or self._view.base() is None
+        if alone and type(self) is Value and self._node and not self.shape and MODE.get().grad:
             return operator(self, other)  # a tracked scalar acts as a number does, and micrograd's
         return write(self, lambda old: operator(old, other))
 

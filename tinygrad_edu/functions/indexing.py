@@ -140,7 +140,8 @@ def _take(x: Value, arrays: dict[int, Any]) -> Value:
 
 @method
 def __setitem__(x: Value, key: Any, new: Any) -> None:
-    new = as_value(new, x.dtype)
+    # Python's numbers are converted strictly: 300 does not wrap around in a uint8.
+    new = as_value(x.dtype.type(new) if type(new) in (int, float) else new, x.dtype)
     new = new if new.dtype == x.dtype else new.to(x.dtype)
     shape = x.shape
     is_mask = isinstance(key, Value | np.ndarray) and key.dtype.kind == "b"
@@ -185,20 +186,16 @@ def with_entries(x: Value, positions: np.ndarray, new: Value, row: ops.Shape = (
 
     With `row`, the shape of x's last axes, the positions count whole rows of that shape.
     """
-    outer, spare = x.shape[: len(x.shape) - len(row)], (1,) * len(row)
-    covered = np.zeros(count := math.prod(outer), bool)
-    covered[positions] = True
-    if new.shape:
-        if np.count_nonzero(covered) < positions.size:
-            turns, last = np.arange(positions.size).reshape(positions.shape), np.empty(count, int)
-            last[positions] = turns
-            wins = last[positions] == turns
-            new = where(np.reshape(wins, positions.shape + spare), new, x.dtype.type(0))
-        if new.shape != positions.shape + row:
-            new = apply(ops.broadcast_to, new, positions.shape + row)
-        new = apply(ops.scatter_add, new, positions, count)
-        new = new if new.shape == x.shape else apply(ops.reshape, new, x.shape)
-    return apply(ops.where, covered.reshape(outer + spare), new, x)
+    count = math.prod(x.shape[: len(x.shape) - len(row)])
+    if new._node and positions.size > 1:
+        turns, last = np.arange(positions.size).reshape(positions.shape), np.empty(count, int)
+        last[positions] = turns
+        if not (wins := last[positions] == turns).all():
+            new = where(wins.reshape(wins.shape + (1,) * len(row)), new, 0.0)
+    if x.shape == (count, *row):
+        return apply(ops.put, x, positions, new)
+    rows = apply(ops.reshape, x, (count, *row))
+    return apply(ops.reshape, apply(ops.put, rows, positions, new), x.shape)
 
 
 def pieces(x: Value, axis: int, parts: Sequence[int | range]) -> Iterator[Value]:

@@ -118,6 +118,7 @@ def write_slice(target: Value, key: ops.Key, new: Value) -> None:
     base, steps = _lineage(target)
     if steps:
         source = Source(target)
+        _let_go(target, base)
         _store(base, [*steps, View(source, None, source, ops.slice_, key)], new)
         _refresh(base, steps, target)
     else:

@@ -1,11 +1,11 @@
-"""The primitive behind `x[key] = new`."""
+"""The primitives behind `x[key] = new`."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from .movement import as_slices, slice_
+from .movement import as_slices, slice_, take
 from .primitive import Data, Primitive
 
 
@@ -17,6 +17,12 @@ def _overwrite(x: Data, *inputs: Any) -> Data:
     return out
 
 
+def _put(x: Data, index: Data, rows: Data) -> Data:
+    out = np.array(x, order="C")
+    out[index] = rows
+    return out
+
+
 def _rule(g: Data, out: Data, wanted: Sequence[bool], *inputs: Any) -> list[Data]:
     keys = inputs[-1]
     kept = overwrite(g, *[0.0] * len(keys), keys) if wanted[0] else None
@@ -25,3 +31,14 @@ def _rule(g: Data, out: Data, wanted: Sequence[bool], *inputs: Any) -> list[Data
 
 # `overwrite(x, *parts, keys)`: a copy of x with each part at its key. The keys do not overlap.
 overwrite: Primitive = Primitive("overwrite", _overwrite, joint_rule=_rule, settings=1)
+# A copy of x with `rows` at x[index]. Where an index repeats, the last row stays: the caller
+# keeps the gradient from the others.
+put: Primitive = Primitive(
+    "put",
+    _put,
+    [
+        lambda g, out, x, index, rows: put(g, index, 0.0),
+        None,
+        lambda g, out, x, index, rows: take(g, index),
+    ],
+)

@@ -6,6 +6,17 @@ from .elementwise import pointwise, where
 from .primitive import Data, Primitive
 from .products import matmul, transposed
 
+
+def _remainder(a: Data, b: Data) -> Data:
+    # NumPy's loop is slow. For float32, float64 has digits enough to make the plain formula exact.
+    if np.size(a) > 1000 and np.result_type(a, b) == np.float32:
+        wide_a, wide_b = (np.asarray(x, np.float32).astype(np.float64) for x in (a, b))
+        times = np.floor(wide_a / wide_b)
+        if np.isfinite(wide_b).all() and max(times.max(initial=0), -times.min(initial=0)) < 2**24:
+            return (wide_a - times * wide_b).astype(np.float32)
+    return np.remainder(a, b)
+
+
 floor_divide = pointwise(
     "floor_divide",
     np.floor_divide,
@@ -15,7 +26,7 @@ floor_divide = pointwise(
 )
 remainder = pointwise(
     "remainder",
-    np.remainder,
+    _remainder,
     lambda g, out, a, b: g,
     lambda g, out, a, b: -g * floor_divide(a, b),
 )
