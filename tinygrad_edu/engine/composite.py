@@ -15,7 +15,7 @@ Function = Callable[..., Value]
 def composite(settings: int = 0) -> Callable[[Function], Function]:
     """Mark a function of Values, and then `settings` hashable arguments, that returns one Value.
 
-    Eager mode just calls it. `jit` looks inside only when it compiles, so a recurrence costs one
+    Eager mode just calls it. `jit` looks inside only when it compiles, so attention costs one
     tape entry. It must therefore depend on its arguments alone: no random draws, no reading data.
     """
 
