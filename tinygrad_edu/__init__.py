@@ -29,6 +29,7 @@ _LAZY_MODULES = {
     "evaluation",
     "manual",
     "models",
+    "tabular",
     "training",
 }
 _LAZY_NAMES = {

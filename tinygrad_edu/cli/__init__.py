@@ -16,6 +16,8 @@ from ..extras import MissingExtra
 COMMANDS = {
     "demo": "list the lessons, or run one",
     "bench": "time training steps and operations",
+    "train": "train a model on a table, and report how well it does",
+    "predict": "write a trained model's predictions for a table",
 }
 USER_ERRORS = (MissingExtra, OSError, ValueError, FloatingPointError)
 

@@ -52,10 +52,11 @@ class Column:
     def draft(self) -> None:
         """Find the numbers or dates, and the conventions that they prove."""
         # Markers have no digits, so most cells of a large column need no look-up.
-        odd = self.present & ~np.strings.isdigit(np.strings.lstrip(self.cells, "-").astype("U1"))
+        starts = self.cells.astype("U2").view("U1").reshape(-1, 2)
+        odd = self.present & ~np.strings.isdigit(starts).any(axis=1)
         given = self.present.copy()
         given[odd] = [cell.lower() not in NO_VALUE for cell in self.cells[odd].tolist()]
-        cells = self.cells[given]
+        cells = self.cells if given.all() else self.cells[given]
         sample = cells[:: max(len(cells) // _SAMPLE_CELLS, 1)].tolist()
         if not sample or 2 * sum(map(is_value, sample)) < len(sample) or _are_codes(sample):
             return

@@ -11,7 +11,7 @@ from .text import STRINGS, TableError
 MAX_BYTES = 1_000_000_000
 MAX_CELLS = 100_000_000
 MAX_COLUMNS = 10_000
-_ROWS_AT_ONCE = 2_000
+_ROWS_AT_ONCE = 200  # more would wake the garbage collector, which doubles the time
 
 Row = tuple[int, list[str]]  # a line number and the fields on that line
 
@@ -57,7 +57,7 @@ def collect(rows: Iterable[Row], separator: str = "") -> Grid:
                 f"the table is past the limit of {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells: "
                 f"it has {width:,} columns and at least {len(lines):,} rows"
             )
-        padded = [row + [""] * (width - len(row)) for _, row in batch]
+        padded = [row if len(row) == width else row + [""] * (width - len(row)) for _, row in batch]
         blocks.append(np.strings.strip(np.array(padded, dtype=STRINGS)))
     cells = np.zeros((len(lines), width), dtype=STRINGS, order="F")  # it is read by column
     for start, block in zip(itertools.count(0, _ROWS_AT_ONCE), blocks):

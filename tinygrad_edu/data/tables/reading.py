@@ -24,6 +24,10 @@ class Table:
     notes: list[str]
     lines: np.ndarray | None = None  # each row's line in its file, if it came from one
 
+    def take(self, rows: np.ndarray) -> "Table":
+        lines = None if self.lines is None else self.lines[rows]
+        return Table(self.frame.iloc[rows], self.notes, lines)
+
     def where(self, rows: np.ndarray) -> str:
         """Name the rows of a mask as the user can find them."""
         if self.lines is None:

@@ -47,10 +47,15 @@ def find_name(name: str, names: Sequence[str], what: str = "column") -> str:
     match = matching_name(name, names)
     if match is not None:
         return match
+    nearest = nearest_name(name, names)
+    hint = f"did you mean {nearest!r}?" if nearest else f"there are {listed(names, 20)}"
+    raise TableError(f"there is no {what} {name!r}: {hint}")
+
+
+def nearest_name(name: str, names: Sequence[str]) -> str | None:
     by_key = {name_key(other): other for other in names}
     nearest = difflib.get_close_matches(name_key(name), by_key, n=1)
-    hint = f"did you mean {by_key[nearest[0]]!r}?" if nearest else f"there are {listed(names, 20)}"
-    raise TableError(f"there is no {what} {name!r}: {hint}")
+    return by_key[nearest[0]] if nearest else None
 
 
 def quoted(value: Any) -> str:
