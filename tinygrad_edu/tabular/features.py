@@ -40,7 +40,7 @@ def not_a_value(table: Table, name: str, rows: np.ndarray, kind: str, fix: str =
 
 @dataclass
 class Number:
-    """Scaled to mean 0 and deviation 1. A gap becomes the mean, with a flag if training had gaps."""
+    """Scaled to mean 0 and deviation 1. A gap becomes the mean, and a flag if training had any."""
 
     name: str
     mean: float

@@ -110,7 +110,7 @@ def _reason_to_leave_out(table: Table, name: str, kept: bool) -> str:
 
 
 def _is_counter(table: Table, name: str) -> bool:
-    """Does it number the rows? In a sorted file that gives the target away, and new rows lack it."""
+    """Does it number the rows? In a sorted file, that would give the target away."""
     columns = table.frame.columns
     if len(columns) < 2 or name != columns[0] or table.frame[name].dtype.kind != "i":
         return False
@@ -118,7 +118,7 @@ def _is_counter(table: Table, name: str) -> bool:
         return False
     ordered = table.frame[name].to_numpy()
     # The test rows are not here, so the count has gaps.
-    return bool((np.diff(ordered) > 0).all() and 0 <= ordered[0] and ordered[-1] < 2 * len(ordered))
+    return bool((np.diff(ordered) > 0).all() and ordered[0] >= 0 and ordered[-1] < 2 * len(ordered))
 
 
 def refuse_strays(table: Table, name: str, fix: str) -> None:

@@ -47,7 +47,8 @@ class Wishes:
 
 def candidates(wishes: Wishes, classifying: bool, rows: int, inputs: int) -> dict[str, Any]:
     """Estimators by description, the simplest first."""
-    families, found = wishes.families(), {}
+    families = wishes.families()
+    found: dict[str, Any] = {}
     linear = models.LogisticRegression if classifying else models.LinearRegression
     mlp = models.MLPClassifier if classifying else models.MLPRegressor
 

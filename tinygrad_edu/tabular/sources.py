@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from ..data.tables.columns import Column, Conventions, marker_values, type_colum
 from ..data.tables.reading import as_list
 from ..data.tables.text import STRINGS, find_name, listed
 
-Source = str | os.PathLike | pd.DataFrame
+Source: TypeAlias = str | os.PathLike | pd.DataFrame
 TextPicker = Callable[[list[str]], list[str]]
 
 
