@@ -1,3 +1,4 @@
+import copy
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 import tinygrad_edu as tg
 from tests.support.tables import garden
 from tinygrad_edu import tabular
+from tinygrad_edu.tabular.averaging import average_of
 
 # Written by version 1 from `garden` rows. They are never regenerated: each release must open them.
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -32,7 +34,7 @@ def test_a_missing_column_is_named_with_the_likely_one():
         (lambda state: state["features"].pop(), "damaged"),
         (lambda state: state["features"][0].update(kind="os.system"), "damaged"),
         (lambda state: state["target"]["labels"].pop(), "damaged"),
-        (lambda state: state["estimator"]["fitted"]["network_"]["0.bias"].fill(np.nan), "damaged"),
+        (lambda state: state["estimators"][0]["fitted"]["network_"]["0.bias"].fill(np.nan), "damaged"),
     ],
 )
 def test_a_newer_foreign_or_damaged_file_is_refused(change, message, tmp_path):
@@ -41,3 +43,15 @@ def test_a_newer_foreign_or_damaged_file_is_refused(change, message, tmp_path):
     tg.save(state, tmp_path / "model")
     with pytest.raises(ValueError, match=message):
         tabular.load(tmp_path / "model")
+
+
+def test_an_average_is_stored_whole(tmp_path):
+    model = tabular.load(FIXTURES / "mlp_v1.safetensors")
+    other = copy.deepcopy(model.estimator)
+    other.network_[-1].bias.data += np.array([4, 0, 0], np.float32)
+    alone = model.predict(garden(5)).iloc[:, 1:].to_numpy()
+    model.estimator = average_of([model.estimator, other])
+    model.save(tmp_path / "model")
+    averaged = tabular.load(tmp_path / "model").predict(garden(5)).iloc[:, 1:].to_numpy()
+    odds = alone * np.exp([2, 0, 0])
+    np.testing.assert_allclose(averaged, odds / odds.sum(axis=1, keepdims=True), rtol=1e-5)

@@ -60,7 +60,11 @@ def test_identifiers_free_text_and_constants_are_left_out_with_a_note():
     frame.insert(0, "entry", np.arange(200))
     source = Table(frame.drop(columns=["height", "size"]), [])
     assert kinds(source.frame) == {
-        "water": "Number", "sun": "Number", "soil": "Category", "sown": "Date", "store_id": "Category",
+        "water": "Number",
+        "sun": "Number",
+        "soil": "Category",
+        "sown": "Date",
+        "store_id": "Category",
     }
     Preprocessor.fit(source)
     assert all(f"'{name}'" in str(source.notes) for name in ["entry", "plant_id", "remark", "farm"])

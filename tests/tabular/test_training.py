@@ -10,7 +10,7 @@ QUICK = {"model": "linear", "l2": 1.0, "verbose": False}
 
 def test_the_search_finds_a_curved_rule_and_predicts_in_the_targets_units():
     result = tabular.train(garden(), "Height", drop="size")
-    assert {name.split()[0] for name in result.candidates} == {"linear,", "polynomial", "MLP"}
+    assert {name.split()[0] for name in result.candidates} == {"linear,", "polynomial", "MLP", "average"}
     assert result.model.description.startswith("polynomial")
     assert result.score > 0.99 and result.scores["R squared"][1] <= 0
     new = garden(50, seed=1)

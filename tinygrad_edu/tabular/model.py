@@ -12,6 +12,7 @@ from ..atomic import FilePath
 from ..data.tables import Table, TableError
 from ..data.tables.reading import as_list, print_notes
 from ..data.tables.text import listed, matching_name, nearest_name, quoted
+from .averaging import average_of, members_of
 from .features import Number
 from .preprocessing import Preprocessor
 from .sources import Source, as_table
@@ -29,7 +30,7 @@ class TableModel:
     missing: list[str]  # the user's own marks for "no value"
     preprocessor: Preprocessor
     target: Target
-    estimator: Any  # one of `models`, fitted on the coded inputs and target
+    estimator: Any  # fitted on the coded inputs and target
 
     def __repr__(self) -> str:
         names = listed([feature.name for feature in self.preprocessor.features])
@@ -119,7 +120,7 @@ class TableModel:
             "missing": self.missing,
             "features": self.preprocessor.state(),
             "target": dataclasses.asdict(self.target),
-            "estimator": models.to_state(self.estimator),
+            "estimators": [models.to_state(member) for member in members_of(self.estimator)],
         }
 
     def save(self, path: FilePath) -> None:
@@ -143,7 +144,7 @@ def load(path: FilePath) -> TableModel:
         )
     try:
         preprocessor, target = Preprocessor.from_state(state["features"]), Target(**state["target"])
-        estimator = models.from_state(state["estimator"])
+        estimator = average_of([models.from_state(member) for member in state["estimators"]])
         # A file whose parts do not fit together fails here, and not in the middle of a job.
         predict = estimator.predict_proba if target.labels else estimator.predict
         outputs = predict(np.zeros((1, preprocessor.width)))

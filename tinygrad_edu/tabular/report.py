@@ -25,14 +25,16 @@ def page(result: "Result") -> str:
     model, advice = result.model, result.advice
     columns = [[feature.name, feature.describe()] for feature in model.preprocessor.features]
     units = "" if model.target.labels else "Errors here are shares of the target's variance. "
+    if result.best_single is not model.estimator:
+        units = f"This is measured on the best of the averaged networks. {units}"
     curves = [
         _figure(
             lambda ax: plots.curve(advice.curve, ax),
             "Learning curve. A gap that lasts means variance; two high lines that meet mean bias.",
         )
     ]
-    if len(losses := getattr(model.estimator, "loss_curve_", ())) > 1:
-        caption = "The chosen model's loss, with its penalty, as it was fitted."
+    if len(losses := getattr(result.best_single, "loss_curve_", ())) > 1:
+        caption = "The loss, with its penalty, as the model was fitted."
         curves.append(_figure(lambda ax: plots.history(losses, ax), caption))
     template = Template(files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
     return template.substitute(

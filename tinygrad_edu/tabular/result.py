@@ -11,6 +11,7 @@ from .. import evaluation
 from ..atomic import FilePath, atomic_write
 from ..data.tables.text import counted, quoted
 from ..evaluation.text import table
+from .averaging import members_of
 from .model import TableModel
 
 
@@ -50,11 +51,16 @@ class Result:
             measures = {"accuracy": evaluation.accuracy, "mean recall of a class": _mean_recall}
         return {name: (f(actual, predicted), f(actual, guess)) for name, f in measures.items()}
 
+    @property
+    def best_single(self) -> Any:
+        """The fitted estimator, or of an average, the member that did best alone."""
+        return members_of(self.model.estimator)[0]
+
     @cached_property
     def advice(self) -> evaluation.Advice:
         """What to try next. It is measured on first use, on training rows, in about ten fits."""
         how = {"folds": 3} if len(self.sample[0]) < 2000 else {"validation": 0.25}
-        return evaluation.advise(self.model.estimator, *self.sample, seed=self.seed, **how)
+        return evaluation.advise(self.best_single, *self.sample, seed=self.seed, **how)
 
     def heading(self) -> str:
         target = self.model.target

@@ -4,7 +4,7 @@ import math
 import time
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from .. import evaluation, models
 from ..data.tables import TableError
+from .averaging import average_of
 
 FAMILIES = ("linear", "polynomial", "mlp")
 SEARCH_ROWS = 20_000  # candidates are compared on this many; the winner is fitted on all
@@ -77,26 +78,46 @@ def candidates(wishes: Wishes, classifying: bool, rows: int, inputs: int) -> dic
     return found
 
 
-def compare(
-    tried: dict[str, Any],
-    X: np.ndarray,
-    y: np.ndarray,
-    classifying: bool,
-    seed: int,
-    budget: float,
-    verbose: bool,
-) -> dict[str, evaluation.CrossValidation]:
-    """Cross-validate each candidate on the same folds, starting none after `budget` seconds."""
-    # Accuracy moves in steps, so on few rows it chooses by luck; the log loss does not.
-    metric = evaluation.log_loss if classifying else evaluation.mean_squared_error
-    folds, deadline = 5 if len(X) < _MANY_ROWS else 3, time.monotonic() + budget
-    results: dict[str, evaluation.CrossValidation] = {}
-    progress = tqdm(tried, "cross-validating", leave=False, disable=None if verbose else True)
-    with progress, warnings.catch_warnings(action="ignore"):  # a poor candidate just loses
-        for name in progress:
-            if results and time.monotonic() > deadline:
-                break
-            results[name] = evaluation.cross_validate(
-                tried[name], X, y, folds, metric=metric, seed=seed
-            )
-    return results
+@dataclass
+class Search:
+    """Cross-validates candidates on the same folds, and starts none after `budget` seconds."""
+
+    X: np.ndarray
+    y: np.ndarray
+    classifying: bool
+    seed: int
+    budget: float
+    verbose: bool
+    results: dict[str, evaluation.CrossValidation] = field(default_factory=dict)
+    untried: int = 0
+
+    def choose(self, estimators: dict[str, Any]) -> tuple[str, Any]:
+        """The best one's description, and the estimator, still to be fitted."""
+        deadline = time.monotonic() + self.budget
+        self._try(estimators, deadline)
+        networks = [name for name in self._ranking() if name.startswith("MLP")][:3]
+        # With many rows there is little variance left to cancel, and each fit is slow.
+        if len(networks) == 3 and len(self.X) < _MANY_ROWS:
+            average = {"average of the 3 best MLPs": average_of([estimators[n] for n in networks])}
+            self._try(average, deadline)
+            estimators = estimators | average
+        best = self._ranking()[0]
+        return best, estimators[best]
+
+    def _ranking(self) -> list[str]:
+        return sorted(self.results, key=lambda name: self.results[name].mean)
+
+    def _try(self, estimators: dict[str, Any], deadline: float) -> None:
+        # Accuracy moves in steps, so on few rows it chooses by luck; the log loss does not.
+        metric = evaluation.log_loss if self.classifying else evaluation.mean_squared_error
+        folds = 5 if len(self.X) < _MANY_ROWS else 3
+        hidden = None if self.verbose else True  # None shows the bar in a terminal alone
+        progress = tqdm(estimators, "cross-validating", leave=False, disable=hidden)
+        with progress, warnings.catch_warnings(action="ignore"):  # a poor candidate just loses
+            for name in progress:
+                if self.results and time.monotonic() > deadline:
+                    self.untried += 1
+                else:
+                    self.results[name] = evaluation.cross_validate(
+                        estimators[name], self.X, self.y, folds, metric=metric, seed=self.seed
+                    )

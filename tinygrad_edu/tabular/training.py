@@ -11,14 +11,14 @@ import pandas as pd
 from .. import evaluation
 from ..data.tables import Table, TableError
 from ..data.tables.reading import Names, as_list, print_notes
-from ..data.tables.text import find_name, listed, quoted
+from ..data.tables.text import counted, find_name, listed, quoted
 from ..evaluation.fitting import fitted
 from ..evaluation.splits import balanced_order
-from . import search
 from .cautions import cautions
 from .model import TableModel
 from .preprocessing import Preprocessor
 from .result import Result
+from .search import SEARCH_ROWS, Search, Wishes, candidates
 from .sources import Source, as_table
 from .target import MAX_CLASSES, TASKS, Target, infer_task, rows_with_target
 
@@ -51,7 +51,7 @@ def train(
     budget: the seconds after which no further candidate is tried.
     The other keywords are those of `data.read_table`.
     """
-    wishes = search.Wishes(model, degree, hidden, l2)
+    wishes = Wishes(model, degree, hidden, l2)
     wishes.families()
     if task not in (None, *TASKS):
         raise TableError(f"--task is classification or regression, not {task!r}")
@@ -87,15 +87,14 @@ def train(
         print_notes(notes)
     shown = len(notes)
 
-    rows = balanced_order(y, seed, classifying)[: search.SEARCH_ROWS]
-    sample = X[rows], y[rows]
-    tried = search.candidates(wishes, classifying, *X.shape)
-    results = search.compare(tried, *sample, classifying, seed, budget, verbose)
-    if untried := len(tried) - len(results):
-        notes.append(f"the --budget of {budget:g} s ran out with {untried} candidates untried")
-    best = min(results, key=lambda candidate: results[candidate].mean)
+    rows = balanced_order(y, seed, classifying)[:SEARCH_ROWS]
+    search = Search(X[rows], y[rows], classifying, seed, budget, verbose)
+    best, estimator = search.choose(candidates(wishes, classifying, *X.shape))
+    if search.untried:
+        untried = counted(search.untried, "candidate")
+        notes.append(f"the --budget of {budget:g} s ran out with {untried} untried")
     with warnings.catch_warnings(record=True, action="always") as caught:
-        estimator = fitted(tried[best], X, y, seed)
+        estimator = fitted(estimator, X, y, seed)
     notes += [str(warning.message) for warning in caught or ()]
 
     markers = as_list(reading.get("missing", ()))
@@ -109,9 +108,9 @@ def train(
         training_rows=len(X),
         test=pd.DataFrame({"actual": testing.frame[name], "prediction": predicted}),
         baseline=coding.decode(np.array([np.bincount(y).argmax() if classifying else 0]))[0],
-        candidates=results,
+        candidates=search.results,
         notes=notes,
-        sample=sample,
+        sample=(search.X, search.y),
         seed=seed,
     )
 

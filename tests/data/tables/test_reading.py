@@ -76,6 +76,9 @@ RESPELLINGS = {
     "units": f"{HEADER}\n,,,EUR,(points),\n{BODY}",
     "total": CLEAN + "Total,,,1330548.5,0.625,\n",
     "footers": CLEAN + "\nSource: the club, 2024\nPrinted on Monday,,,,,\n",
+    "unlabelled total": CLEAN + ",,,1330548.5,0.625,\n",
+    "statistics": CLEAN + "Mean,,,332637,0.125,\nMax,,,1234567.25,2.75,\n",
+    "count below": CLEAN + "\nRows,5\n5 rows\n",
     "fence": f"```csv\n{CLEAN}```\n",
     "empty rows": CLEAN.replace("Cy", "\n,,,,,\n  \nCy") + ",,,,,\n",
     "joined files": CLEAN.replace("Cy", HEADER + "\nCy"),
@@ -98,6 +101,12 @@ RESPELLINGS = {
 @pytest.mark.parametrize("name", RESPELLINGS)
 def test_a_respelling_reads_as_the_clean_file(read, name):
     pd.testing.assert_frame_equal(read(RESPELLINGS[name]), EXPECTED)
+
+
+def test_an_empty_row_among_the_data_is_reported(read):
+    assert read("x,y\n1,2\n,\n3,4\n\n").attrs["notes"] == [
+        "skipped line 3, with nothing in any cell"
+    ]
 
 
 def test_skipped_rows_are_reported(read, capsys):
@@ -129,6 +138,13 @@ def test_skipped_rows_are_reported(read, capsys):
         ("Sales report\nx y\n1 2\n3 4\n", {"x": [1, 3], "y": [2, 4]}),
         ("# made by hand\n# x y\n1 2\n3 4\n", {"x": [1, 3], "y": [2, 4]}),
         ('"x" "y"\n"a" 1 2\n"b" 3 4\n', {"0": ["a", "b"], "x": [1, 3], "y": [2, 4]}),
+        ("n,x,y\nAl,1,2\nMax,3,4\n", {"n": ["Al", "Max"], "x": [1, 3], "y": [2, 4]}),
+        ("n,x\nUp,1\nTotal Recall,3\n", {"n": ["Up", "Total Recall"], "x": [1, 3]}),
+        ("1,2,A/5\n3,5,77\n6,4,78\n", {"0": [1, 3, 6], "1": [2, 5, 4], "2": ["A/5", "77", "78"]}),
+        (
+            "  fixed acid  pH\n         7.4   3\n         7.8   4\n",
+            {"fixed acid": [7.4, 7.8], "pH": [3, 4]},
+        ),
         ("#,x\n1,5\n2,6\n", {"#": [1, 2], "x": [5, 6]}),
         ("x,x\n1,2\n3,5\n", {"x": [1, 3], "x (2)": [2, 5]}),
         (

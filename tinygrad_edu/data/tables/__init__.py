@@ -1,7 +1,7 @@
 """Tables as people save them.
 
 `grid` splits a file into cells, `layout` finds the header and the data among them, `columns` gives
-each column its type (with `numbers` and `dates`), and `reading` runs the three in turn.
+each column its type, and `reading` runs the three in turn. The other modules serve those.
 """
 
 from ...extras import require

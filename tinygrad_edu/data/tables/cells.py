@@ -17,7 +17,8 @@ NO_VALUE = frozenset(
 
 def is_value(cell: str) -> bool:
     """Is it a number or a date?"""
-    return parse_number(cell) is not None or looks_like_date(cell)
+    plain = cell.replace(".", "", 1).isdecimal()  # the quick answer for most cells
+    return plain or parse_number(cell) is not None or looks_like_date(cell)
 
 
 def is_word(cell: str) -> bool:

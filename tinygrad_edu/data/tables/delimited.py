@@ -107,7 +107,12 @@ def _guess_separator(lines: list[str]) -> str:
 
     scores = {separator: score(separator) for separator in _SEPARATORS}
     best = max(scores, key=scores.__getitem__)
-    return best if scores[best][0] else _NO_SEPARATOR
+    if not scores[best][0]:
+        return _NO_SEPARATOR
+    # The comma in every "Smith, John" cuts evenly too, but the header lacks it and numbers abound.
+    in_names = best not in sample[0] and not scores[best][1] and len(sample[0].split()) > 4
+    characters = sum(len(word) for line in sample[:30] for word in line.split())
+    return " " if in_names and scores[" "][1] > characters / 8 else best
 
 
 def _aligned_spans(lines: list[str]) -> list[slice] | None:
@@ -127,8 +132,8 @@ def _aligned_spans(lines: list[str]) -> list[slice] | None:
     for run in list(re.finditer(b"\x01+", used.tobytes()))[1:]:
         # One space is no gap if it is inside a name, or inside text that the header spans.
         start, end = run.span()
-        named = table[0][start:end].strip()
-        if not used[start - 2] or (named and in_body[start:end].any()):
+        both_hold_data = in_body[starts[-1] : start].any() and in_body[start:end].any()
+        if not used[start - 2] or (both_hold_data and table[0][start:end].strip()):
             starts.append(start)
     if len(starts) < max(len(re.split(r"\s\s+", line.strip())) for line in _sample(table)):
         return None

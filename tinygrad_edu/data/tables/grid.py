@@ -1,8 +1,9 @@
 """A file as a grid of text cells, each row with the line that it came from."""
 
+import array
 import itertools
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,19 +22,34 @@ class Grid:
     cells: np.ndarray  # rows by columns, stripped, and padded with empty cells
     lines: np.ndarray
     fields: np.ndarray  # how many fields each row had before it was padded
-    separator: str = ""  # empty for a sheet, a space for aligned columns
+    separator: str  # empty for a sheet, a space for aligned columns
+    empty: np.ndarray  # the lines that were left out because they hold nothing
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def __getitem__(self, rows: slice | np.ndarray) -> "Grid":
-        return Grid(self.cells[rows], self.lines[rows], self.fields[rows], self.separator)
+        return replace(
+            self, cells=self.cells[rows], lines=self.lines[rows], fields=self.fields[rows]
+        )
 
     def filled(self, row: int) -> list[str]:
         return [cell for cell in self.cells[row].tolist() if cell]
 
     def follows_gap(self, row: int) -> bool:
-        return row > 0 and self.lines[row] - self.lines[row - 1] > 1
+        return row > 0 and self.lines[row] - 1 in self.empty
+
+    def empty_lines(self, start: int, end: int) -> np.ndarray:
+        """Those between the first and the last of these rows."""
+        lines = self.lines[start:end]
+        return self.empty[
+            (self.empty > lines.min(initial=2**62)) & (self.empty < lines.max(initial=0))
+        ]
+
+    def equal_rows(self, cells: list[str]) -> np.ndarray:
+        equal = self.cells[:, 0] == cells[0]
+        equal[equal] = (self.cells[equal] == np.array(cells, STRINGS)).all(axis=1)
+        return equal
 
 
 def check_size(size: int) -> None:
@@ -46,7 +62,15 @@ def check_size(size: int) -> None:
 
 def collect(rows: Iterable[Row], separator: str = "") -> Grid:
     """The rows that hold anything, as a grid."""
-    rows = (row for row in rows if any(map(str.strip, row[1])))
+    empty = array.array("q")
+
+    def holds_anything(row: Row) -> bool:
+        if any(map(str.strip, row[1])):
+            return True
+        empty.append(row[0])
+        return False
+
+    rows = filter(holds_anything, rows)
     blocks, lines, fields, width = [], [], [], 0
     while batch := list(itertools.islice(rows, _ROWS_AT_ONCE)):
         lines += [line for line, _ in batch]
@@ -62,4 +86,6 @@ def collect(rows: Iterable[Row], separator: str = "") -> Grid:
     cells = np.zeros((len(lines), width), dtype=STRINGS, order="F")  # it is read by column
     for start, block in zip(itertools.count(0, _ROWS_AT_ONCE), blocks):
         cells[start : start + len(block), : block.shape[1]] = block
-    return Grid(cells, np.array(lines, dtype=int), np.array(fields, dtype=int), separator)
+    return Grid(
+        cells, np.array(lines, dtype=int), np.array(fields, dtype=int), separator, np.array(empty)
+    )
