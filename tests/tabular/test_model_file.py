@@ -34,7 +34,10 @@ def test_a_missing_column_is_named_with_the_likely_one():
         (lambda state: state["features"].pop(), "damaged"),
         (lambda state: state["features"][0].update(kind="os.system"), "damaged"),
         (lambda state: state["target"]["labels"].pop(), "damaged"),
-        (lambda state: state["estimators"][0]["fitted"]["network_"]["0.bias"].fill(np.nan), "damaged"),
+        (
+            lambda state: state["estimators"][0]["fitted"]["network_"]["0.bias"].fill(np.nan),
+            "damaged",
+        ),
     ],
 )
 def test_a_newer_foreign_or_damaged_file_is_refused(change, message, tmp_path):

@@ -48,7 +48,9 @@ def test_categories_that_differ_only_in_case_stay_apart():
 def test_dates_let_a_linear_model_find_a_trend_a_season_and_a_weekend():
     days = pd.date_range("2020-01-01", periods=800)
     wanted = (
-        np.arange(800) / 100 + np.sin(2 * np.pi * np.arange(800) / 365.2425) + (days.dayofweek > 4)
+        np.arange(800) / 100
+        + np.sin(2 * np.pi * np.arange(800) / 365.2425)
+        + (days.day_of_week > 4)
     )
     inputs = Preprocessor.fit(table(day=days)).transform(table(day=days))
     design = np.column_stack([np.ones(800), inputs])

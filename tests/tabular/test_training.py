@@ -10,7 +10,12 @@ QUICK = {"model": "linear", "l2": 1.0, "verbose": False}
 
 def test_the_search_finds_a_curved_rule_and_predicts_in_the_targets_units():
     result = tabular.train(garden(), "Height", drop="size")
-    assert {name.split()[0] for name in result.candidates} == {"linear,", "polynomial", "MLP", "average"}
+    assert {name.split()[0] for name in result.candidates} == {
+        "linear,",
+        "polynomial",
+        "MLP",
+        "average",
+    }
     assert result.model.description.startswith("polynomial")
     assert result.score > 0.99 and result.scores["R squared"][1] <= 0
     new = garden(50, seed=1)
@@ -51,7 +56,7 @@ def test_nothing_is_learned_from_the_test_rows():
 
 def test_the_seed_fixes_the_split_and_the_weights():
     runs = [
-        tabular.train(garden(60), "height", drop="size", hidden=[4], l2=5, seed=seed).test
+        tabular.train(garden(60), "height", drop="size", hidden=[4], l2=50, seed=seed).test
         for seed in (1, 1, 2)
     ]
     assert runs[0].equals(runs[1]) and not runs[0].index.equals(runs[2].index)

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import re
 from pathlib import Path
 
 from ..atomic import atomic_write
@@ -15,7 +16,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("file", type=Path, metavar="FILE", help="a CSV, TSV, aligned or xlsx table")
     add("--target", required=True, metavar="COLUMN", help="the column to predict")
-    add("-o", "--output", "--out", type=Path, metavar="MODEL", help="default: NAME.safetensors")
+    add(
+        "-o",
+        "--output",
+        "--out",
+        type=Path,
+        metavar="MODEL",
+        help="default: FILE-COLUMN.safetensors",
+    )
     report = parser.add_mutually_exclusive_group().add_argument
     report("--report", type=Path, metavar="PAGE", help="default: the model's name, with .html")
     report("--no-report", action="store_true", help="write the model alone")
@@ -33,14 +41,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_reading_options(parser)
 
 
+def _refuse_if_foreign(path: Path, signature: str, option: str) -> None:
+    """A name that the user did not choose may replace only what an earlier run wrote."""
+    if path.is_file():
+        with path.open("rb") as file:
+            if signature.encode() not in file.read(4096):
+                raise ValueError(f"{path} exists, and `train` did not write it: give {option}")
+
+
 def run(args: argparse.Namespace) -> None:
     from .. import tabular
 
-    output = args.output or Path(f"{args.file.stem}.safetensors")
+    column = re.sub(r"\W+", "_", args.target)[:40]
+    output = args.output or Path(f"{args.file.stem}-{column}.safetensors")
+    if not args.output:
+        _refuse_if_foreign(output, tabular.model.FORMAT, "--output")
     report = None if args.no_report else args.report or output.with_suffix(".html")
     refuse_to_overwrite(output, args.file)
     if report:
         refuse_to_overwrite(report, args.file, output)
+        if not args.report:
+            _refuse_if_foreign(report, 'content="tinygrad-edu train"', "--report")
         require("matplotlib", "plot")
     # Both drafts open first: a bad path fails before the training, and a failure leaves neither.
     with contextlib.ExitStack() as drafts:
@@ -52,5 +73,5 @@ def run(args: argparse.Namespace) -> None:
             result.save_report(report_draft)
     print(result, end="\n\n")
     if report:
-        print(result.advice, end="\n\n")
+        print(result.advice, result.advice_terms(), sep="\n", end="\n\n")
     print(f"Wrote {output}" + (f" and {report}" if report else ""))

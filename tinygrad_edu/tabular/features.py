@@ -23,10 +23,10 @@ _MICROSECONDS_A_DAY = 86_400 * 10**6
 _PERIODS = {"year": 365.2425, "week": 7.0, "day": 1.0}
 
 
-def _remark(table: Table, name: str, rows: np.ndarray, what: str) -> None:
+def _remark(table: Table, rows: np.ndarray, what: str) -> None:
     if rows.any():
         count = counted(int(rows.sum()), "cell")
-        table.notes.append(f"{quoted(name)}: {count} {what} ({table.where(rows)})")
+        table.notes.append(f"{count} {what} ({table.where(rows)})")
 
 
 def not_a_value(table: Table, name: str, rows: np.ndarray, kind: str, fix: str = "") -> TableError:
@@ -97,8 +97,8 @@ class Number:
         span = f"{self._show(self.low)} to {self._show(self.high)}"
         example = self._show(values[far.argmax()]) if far.any() else ""
         warning = f"far outside the training range of {span}, such as {example}: expect errors"
-        _remark(table, self.name, far, warning)
-        _remark(table, self.name, gaps, "missing or infinite, replaced by the training mean")
+        _remark(table, far, warning)
+        _remark(table, gaps, "missing or infinite, replaced by the training mean")
         scaled = np.where(gaps, 0, (values - self.mean) / self.deviation)
         return [scaled, gaps - self.missing_share] if self.missing_share else [scaled]
 
@@ -192,7 +192,9 @@ class Category:
         return len(self.levels)
 
     def describe(self) -> str:
-        return f"category: {listed([level or '(missing)' for level in self.levels], 8)}"
+        return f"category: {listed(filter(None, self.levels), 8)}" + ", or missing" * (
+            "" in self.levels
+        )
 
     def encode(self, table: Table) -> np.ndarray:
         exact = {level: index for index, level in enumerate(self.levels)}
@@ -211,8 +213,8 @@ class Category:
         names = listed([text for text, new in zip(texts, unseen) if new], 3)
         cause = "never saw" if len(self.levels) < MAX_CATEGORIES else "never saw, or too rarely"
         what = f"with a category that training {cause}, {names}, taken as average"
-        _remark(table, self.name, unseen[codes], what)
-        _remark(table, self.name, ((places < 0) & empty)[codes], "missing, taken as average")
+        _remark(table, unseen[codes], what)
+        _remark(table, ((places < 0) & empty)[codes], "missing, taken as average")
         rows = np.vstack([np.eye(self.width) - self.shares, np.zeros(self.width)])
         return rows.astype(np.float32)[places[codes]]
 

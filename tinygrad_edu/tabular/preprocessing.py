@@ -12,7 +12,7 @@ import pandas as pd
 from ..data.tables import Table, TableError
 from ..data.tables.dates import looks_like_date
 from ..data.tables.numbers import parse_number
-from ..data.tables.text import listed, quoted
+from ..data.tables.text import listed, merged_notes, quoted
 from .features import KINDS, MAX_CATEGORIES, Category, Date, Feature, Number, not_a_value
 
 MAX_INPUTS = 5_000
@@ -63,9 +63,12 @@ class Preprocessor:
     def transform(self, table: Table) -> np.ndarray:
         """The inputs, a row for each of the table's. Doubtful cells go in `table.notes`."""
         inputs, start = np.empty((len(table.frame), self.width)), 0
+        notes: dict[str, list[str]] = {feature.name: [] for feature in self.features}
         for feature in self.features:
-            inputs[:, start : start + feature.width] = feature.encode(table)
+            encoded = feature.encode(dataclasses.replace(table, notes=notes[feature.name]))
+            inputs[:, start : start + feature.width] = encoded
             start += feature.width
+        table.notes += merged_notes(notes)
         return inputs
 
     def state(self) -> list[dict[str, Any]]:

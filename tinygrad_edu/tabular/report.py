@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import evaluation
+from ..data.tables.text import listed
 from ..extras import require
 from ..views import plots
 
@@ -24,9 +25,8 @@ _MOST_POINTS = 1500
 def page(result: "Result") -> str:
     model, advice = result.model, result.advice
     columns = [[feature.name, feature.describe()] for feature in model.preprocessor.features]
-    units = "" if model.target.labels else "Errors here are shares of the target's variance. "
-    if result.best_single is not model.estimator:
-        units = f"This is measured on the best of the averaged networks. {units}"
+    kind = f"the target: {listed(model.target.labels, 20) or 'a quantity'}"
+    columns.insert(0, [model.target.name, kind])
     curves = [
         _figure(
             lambda ax: plots.curve(advice.curve, ax),
@@ -43,8 +43,9 @@ def page(result: "Result") -> str:
         verdict=escape(result.verdict()),
         scores=_table(result.score_table()),
         test_figure=_test_figure(result),
-        diagnosis=escape(f"{units}{advice.diagnosis.capitalize()}: {advice.evidence}"),
+        diagnosis=escape(f"{advice.diagnosis.capitalize()}: {advice.evidence}"),
         remedies=_list(advice.lines()),
+        advice_terms=escape(result.advice_terms()),
         curves="".join(curves),
         candidates=_table(result.candidate_table(), marked=model.description),
         columns=_table([["column", "used as"], *columns]),

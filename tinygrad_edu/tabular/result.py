@@ -62,6 +62,15 @@ class Result:
         how = {"folds": 3} if len(self.sample[0]) < 2000 else {"validation": 0.25}
         return evaluation.advise(self.best_single, *self.sample, seed=self.seed, **how)
 
+    def advice_terms(self) -> str:
+        """What the figures in `advice` refer to."""
+        terms = f"Its columns are the {self.model.preprocessor.width} inputs after preprocessing"
+        if not self.model.target.labels:
+            terms += ", and its errors are shares of the target's variance"
+        averaged = self.best_single is not self.model.estimator
+        subject = "the best of the averaged networks" if averaged else "the chosen model"
+        return f"The advice is measured on {subject}, with training rows only. {terms}."
+
     def heading(self) -> str:
         target = self.model.target
         return (

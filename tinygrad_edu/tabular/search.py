@@ -101,7 +101,11 @@ class Search:
             average = {"average of the 3 best MLPs": average_of([estimators[n] for n in networks])}
             self._try(average, deadline)
             estimators = estimators | average
-        best = self._ranking()[0]
+        # A linear model can be read, so any other has to beat it by more than a hair.
+        best = min(
+            self.results,
+            key=lambda n: self.results[n].mean * (0.99 if n.startswith("linear") else 1),
+        )
         return best, estimators[best]
 
     def _ranking(self) -> list[str]:

@@ -17,7 +17,7 @@ import pandas as pd
 from .cells import MISSING, NO_VALUE, is_value
 from .dates import day_orders, looks_like_date, parse_dates
 from .numbers import Number, parse_number, plain_numbers
-from .text import STRINGS, TableError, counted, listed, quoted, value_key
+from .text import STRINGS, TableError, counted, listed, merged_notes, quoted, value_key
 
 _SAMPLE_CELLS = 300
 _MARKER_WORDS = 3  # more kinds of word than this among numbers are data, not marks for "no value"
@@ -227,11 +227,7 @@ def type_columns(
             conventions.proven_marks |= column.marks
             conventions.proven_orders |= column.orders
     values = {c.name: c.finish(conventions, c.name in verbatim) for c in columns}
-    by_note = defaultdict(list)
-    for column in columns:
-        for note in column.notes:
-            by_note[note].append(column.name)
-    notes += [f"{listed(names, 3)}: {note}" for note, names in by_note.items()]
+    notes += merged_notes({column.name: column.notes for column in columns})
     return values
 
 

@@ -3,6 +3,7 @@
 import difflib
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -76,3 +77,12 @@ def counted(count: int, noun: str) -> str:
 
 def on_lines(lines: np.ndarray, noun: str = "line") -> str:
     return f"{noun}{'' if len(lines) == 1 else 's'} {listed(lines.tolist(), 3)}"
+
+
+def merged_notes(by_column: dict[str, list[str]]) -> list[str]:
+    """Each distinct note once, after the names of the columns that it is about."""
+    by_note = defaultdict(list)
+    for name, notes in by_column.items():
+        for note in notes:
+            by_note[note].append(name)
+    return [f"{listed(names, 4)}: {note}" for note, names in by_note.items()]
