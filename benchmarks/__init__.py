@@ -5,7 +5,7 @@ from tinygrad_edu.bench.contenders import NETWORKS, Contender
 TORCH = Contender(
     "torch",
     "benchmarks.with_torch:eager",
-    (*NETWORKS, "inference", "operation"),
+    (*NETWORKS, "jittable", "plain"),
     ("torch",),
     # Left to the system, its threads can end up spinning on one core, hundreds of times slower.
     environment={"OMP_PLACES": "threads", "OMP_PROC_BIND": "spread"},

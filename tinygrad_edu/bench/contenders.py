@@ -31,8 +31,8 @@ class Contender(NamedTuple):
 
 
 OURS = [
-    Contender("jit", f"{__name__}:compiled", (*NETWORKS, "scalar", "inference"), ("llvmlite",)),
-    Contender("eager", f"{__name__}:eager", (*NETWORKS, "scalar", "inference", "operation"), ()),
+    Contender("jit", f"{__name__}:compiled", (*NETWORKS, "scalar", "jittable"), ("llvmlite",)),
+    Contender("eager", f"{__name__}:eager", (*NETWORKS, "scalar", "jittable", "plain"), ()),
 ]
 
 

@@ -38,7 +38,7 @@ class Operation:
     name: str
     description: str
     prepare: Callable[[Toolkit], Call]
-    kind: str = "operation"
+    kind: str = "jittable"  # or "plain", where jit has nothing to do
     suite: str = "operations"
 
 
@@ -116,13 +116,14 @@ def _forward_and_backward(op: Callable[..., Any], n: int, kit: Toolkit) -> Call:
     rows = lib.tensor(np.random.default_rng(0).integers(n, size=n))
     upstream = _positive(lib, *op(lib, a, b, rows).shape, seed=2)
 
-    def call() -> Any:
+    @kit.jit
+    def step() -> Any:
         a.grad = b.grad = None
         out = op(lib, a, b, rows)
         out.backward(upstream)
-        return out, a.grad, b.grad
+        return out
 
-    return call
+    return lambda: (step(), a.grad, b.grad)
 
 
 def _derivative(name: str, n: int, kit: Toolkit) -> Call:
@@ -154,11 +155,12 @@ def _import(kit: Toolkit) -> Call:
 
 
 def _sized(name: str, about: str, prepare: Callable[..., Call], *sizes: int) -> list[Operation]:
-    return [Operation(f"{name}/{n}", about.format(n=n), partial(prepare, n)) for n in sizes]
+    kind = "jittable" if name in OPS else "plain"
+    return [Operation(f"{name}/{n}", about.format(n=n), partial(prepare, n), kind) for n in sizes]
 
 
 OPERATIONS = [
-    Operation(f"infer-{w.name}/{batch}", sized.description, partial(_inference, sized), "inference")
+    Operation(f"infer-{w.name}/{batch}", sized.description, partial(_inference, sized))
     for w in WORKLOADS
     if w.name in ("digits", "mnist", "cnn", "gpt", "gru")
     for batch in (1, 1000)
@@ -174,4 +176,4 @@ for _name, _from_list in (("loader", False), ("loader-list", True)):
     OPERATIONS += _sized(_name, _about, partial(_loader, _from_list), 500, 50_000)
 for _name in ("save", "load"):
     OPERATIONS += _sized(_name, "ten {n} x {n} matrices", partial(_file, _name), 16, 1024)
-OPERATIONS.append(Operation("import", "a new process that imports the library", _import))
+OPERATIONS.append(Operation("import", "a new process that imports the library", _import, "plain"))

@@ -23,7 +23,7 @@ class Worker:
         start, case = time.perf_counter(), CASES[name]
         self.call = pkgutil.resolve_name(function)(case)
         setup, results, times = time.perf_counter() - start, [], []
-        for _ in range(8 if case.kind in NETWORKS else 3 if case.kind == "scalar" else 1):
+        for _ in range(8 if case.kind in NETWORKS else 3):
             times += call_times(lambda: results.append(self.call()), 0)
         # The slowest, because a contender may put off compiling to its second call.
         return {"setup": setup, "first_call": max(times), "results": _digest(results)}
