@@ -77,6 +77,14 @@ def test_a_subclass_reads_its_own_way_inside_a_subset():
     assert labels(DataLoader(Subset(Subset(Doubled(X, Y), [9, 4, 1]), [2, 0]), 2)) == [[2, 18]]
 
 
+@pytest.mark.parametrize("reader", [DataLoader, lambda column: Subset(column, [0])])
+def test_a_column_that_would_be_read_by_label_is_refused(reader):
+    column = pytest.importorskip("pandas").Series([5, 6], index=[1, 0])
+    with pytest.raises(TypeError, match="by label.*TensorDataset"):
+        reader(column)
+    assert TensorDataset(column)[0][0].item() == 5
+
+
 def test_fields_are_joined_one_by_one():
     Point = namedtuple("Point", "x y")
     examples = [{"at": Point(i, 0.5), "text": str(i)} for i in range(2)]

@@ -45,6 +45,7 @@ class Subset(Dataset):
     """The examples of `dataset` at `indices`."""
 
     def __init__(self, dataset: Any, indices: Any) -> None:
+        check_dataset("Subset", dataset)
         self.dataset, self.indices = dataset, np.array(indices)
         if self.indices.ndim != 1 or (self.indices.size and self.indices.dtype.kind not in "iu"):
             raise TypeError("Subset needs a list of integers: for a mask, use np.flatnonzero(mask)")
@@ -70,6 +71,14 @@ def random_split(dataset: Any, lengths: Sequence[float], generator: Any = None) 
         )
     order = source_of(generator).permutation(size)
     return [Subset(dataset, order[end - n : end]) for n, end in zip(counts, accumulate(counts))]
+
+
+def check_dataset(where: str, dataset: Any) -> None:
+    got = type(dataset).__name__
+    if not (hasattr(dataset, "__len__") and hasattr(dataset, "__getitem__")):
+        raise TypeError(f"{where} needs __len__ and __getitem__, and a {got} lacks one: use a list")
+    if hasattr(dataset, "iloc"):
+        raise TypeError(f"{where} reads by position, and a {got} by label: use TensorDataset")
 
 
 def source_of(generator: Any) -> np.random.Generator:

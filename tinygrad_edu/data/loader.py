@@ -7,7 +7,7 @@ import numpy as np
 
 from ..engine.value import Value, wrap
 from ..functions import stack, tensor
-from .datasets import Subset, TensorDataset, source_of
+from .datasets import Subset, TensorDataset, check_dataset, source_of
 
 
 class DataLoader:
@@ -28,11 +28,7 @@ class DataLoader:
         generator: Any = None,
         num_workers: int = 0,
     ) -> None:
-        if not (hasattr(dataset, "__len__") and hasattr(dataset, "__getitem__")):
-            raise TypeError(
-                f"DataLoader needs a dataset with __len__ and __getitem__, but got "
-                f"{type(dataset).__name__}: make a list of it"
-            )
+        check_dataset("DataLoader", dataset)
         if not isinstance(batch_size, int | np.integer) or batch_size < 1:
             raise ValueError(f"DataLoader needs a batch_size of 1 or more, not {batch_size!r}")
         if num_workers:
