@@ -2,6 +2,7 @@
 
 function.py   `jit` itself
 tape.py       records each call's ops, and finds them in a trie of earlier tapes
+repeat.py     a shortcut, once calls repeat: it only checks them against a `script.py`
 trie.py       what a tape means: its terms, with `backward()` and `step()` worked out
 plans.py      finds a tape's program, and judges whether compiling repays
 terms.py      symbolic arrays

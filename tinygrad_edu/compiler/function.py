@@ -10,6 +10,7 @@ from typing import Any
 from ..engine.modes import DEFAULT, MODE, Mode
 from ..extras import install_hint, require
 from .plans import Plans
+from .repeat import Repeat
 from .tape import Tape
 
 
@@ -53,7 +54,11 @@ class Jitted:
         if not plans.programs and not available():
             _say_once_that_jit_is_eager()
             return self._function(*args, **kwargs)
-        tape, plans.used = Tape(plans), []
+        try:
+            tape = plans.spare.pop()
+        except IndexError:
+            tape = Tape(plans)
+        plans.used = []
         MODE.set(tuple.__new__(Mode, (mode.grad, tape, False, None)))
         try:
             return self._function(*args, **kwargs)
@@ -63,6 +68,9 @@ class Jitted:
             tape.close()
             if plans.used:
                 self.compiled_calls += 1
+            is_simple = type(tape) is Tape and tape.is_one_piece and tape.is_whole
+            if is_simple and plans.has_settled(tape.entry):
+                Repeat.learn(tape)
 
     def source(self) -> str:
         """The loops that the latest call ran, as Python."""

@@ -30,7 +30,9 @@ def _padded(images: Term, before: Shape, after: Shape) -> Term:
     return ops.unslice(x, (range(batch), *inside, range(channels)), shape)
 
 
-def _slide(x: Term, filters: Term, counts: Shape, stride: Shape, step: Shape, incoming: Any) -> Term:
+def _slide(
+    x: Term, filters: Term, counts: Shape, stride: Shape, step: Shape, incoming: Any
+) -> Term:
     """x (batch, h, w, channels) against filters (groups, out, h, w, in), as channels-first."""
     groups, width, *kernel, depth = filters.shape
     places = [(x.shape[0], 0, 1), *zip(counts, (1, 2), stride), (groups, 3, depth), NEW]
@@ -57,7 +59,9 @@ def conv_weight_grad(
     batch, _, *counts = g.shape
     width = outputs // groups
     entries = [(groups, 3, depth), *zip(kernel, (1, 2), dilation), (depth, 3, 1), NEW]
-    view = windows(_padded(x, padding, padding), [*entries, (batch, 0, 1), *zip(counts, (1, 2), stride)])
+    view = windows(
+        _padded(x, padding, padding), [*entries, (batch, 0, 1), *zip(counts, (1, 2), stride)]
+    )
     pixels = [(batch, 0, 1), *zip(counts, (2, 3), (1, 1))]
     by_output = windows(g, [(groups, 1, width), NEW, NEW, NEW, (width, 1, 1), *pixels])
     return ops.reshape(ops.permute(contract(by_output, view, 3, 0), (0, 4, 3, 1, 2)), shape)
@@ -83,7 +87,9 @@ def conv_input_grad(
     g: Term, w: Term, stride: Pair, padding: Pair, dilation: Pair, groups: int, shape: Shape
 ) -> Any:
     """For each phase of the stride, a plain convolution of g with some of the taps, flipped."""
-    phases = [list(_phases(*axis)) for axis in zip(shape[2:], w.shape[2:], stride, padding, dilation)]
+    phases = [
+        list(_phases(*axis)) for axis in zip(shape[2:], w.shape[2:], stride, padding, dilation)
+    ]
     if not can_contract(g, w) or 0 in g.shape + shape or not all(phases):
         return None
     before = tuple(max(0, *(-sources[0] for *_, sources in axis)) for axis in phases)

@@ -127,7 +127,9 @@ class Lowering:
     def store(self, expr: Expr | Patches, shape: Shape, order: Sequence[int] | None = None) -> Any:
         """Compute `expr` into a new buffer, by default laid out like the largest that it reads."""
         if isinstance(expr, Patches):
-            return self._store_patches(expr, shape)
+            like = [(e, s) for key, s, e in expr.pieces if all(type(part) is range for part in key)]
+            whole = temporary(shape, expr.dtype, layout_of(*like[0]) if like else order)
+            return self._store_patches(expr, whole, shape)
         target = temporary(shape, expr.dtype, layout_of(expr, shape) if order is None else order)
         self.write(target, shape, expr)
         return target
@@ -156,12 +158,15 @@ class Lowering:
         for term, source in zip(results, destinations):
             if 0 in term.shape:
                 continue
-            expr = self.expr(term)
             buffer = self.inputs.get(source) or Buffer(math.prod(term.shape), term.dtype, source)
             target = Access(buffer, dense_strides(term.shape))
-            if source not in self.inputs:
-                self.write(target, term.shape, expr)
+            lowered = self.exprs[term.serial]
+            if source not in self.inputs and isinstance(lowered, Patches):
+                self._store_patches(lowered, target, term.shape)
+            elif source not in self.inputs:
+                self.write(target, term.shape, lowered)
             else:
+                expr = self.expr(term)
                 fresh = isinstance(expr, Access) and expr.buffer.source is None
                 overwrites.append((target, term, expr if fresh else self.store(expr, term.shape)))
         # An input is overwritten only after its last reader, and after all that could still fail.
@@ -257,10 +262,8 @@ class Lowering:
                 pieces.append((along(term.shape, axis, span), part.shape, self.expr(part)))
         return Patches(tuple(pieces), term.dtype)
 
-    def _store_patches(self, patches: Patches, shape: Shape) -> Access:
+    def _store_patches(self, patches: Patches, whole: Access, shape: Shape) -> Access:
         pieces = patches.pieces
-        like = [(s, e) for key, s, e in pieces if all(type(part) is range for part in key)]
-        whole = temporary(shape, patches.dtype, layout_of(*like[0][::-1]) if like else None)
         covered, overlaps = np.zeros(shape, bool), []
         for key, _, _ in pieces:
             region = as_slices(key)

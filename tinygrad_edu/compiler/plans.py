@@ -3,11 +3,12 @@
 import os
 import threading
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
-from ..engine.storage import Pending, aligned_empty, shared_among
+from ..engine.storage import ONE_HOLDER, Pending, aligned_empty, most_references
 from ..ops import settle
 from .terms import Source, Term, evaluate, terms_behind
 from .trie import Entry, Trie
@@ -18,6 +19,7 @@ MOST_TERMS = 4_000  # in one tape, backward pass and update included,
 MOST_EXPANDED_TERMS = 40_000  # and with its recurrences unrolled
 MOST_SCALAR_TERMS = 1_000  # which Python's floats compute about as fast as they can be recorded
 FREE_PROGRAMS, RUNS_PER_PROGRAM = 16, 50  # further programs must be earned by reuse
+_term_of = attrgetter("term")
 
 
 class Turn:
@@ -30,6 +32,11 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: setattr(Turn, "lock", threading.RLock()))
 
 
+def watched(arrays: list[np.ndarray]) -> list[Any]:
+    """Arrays, and then their bases. Whoever can reach their memory holds one of these."""
+    return [*arrays, *(array.base for array in arrays)]
+
+
 class Plan:
     """How to run one tape: as a compiled program, or else op by op in NumPy."""
 
@@ -39,21 +46,30 @@ class Plan:
         self.destinations = [Source(entry.arrays + i) for i in range(len(results))]
         self.destinations += [place for _, place in writes]
         self.program: Any = None
-        self.is_new = True
-        self._outputs = [aligned_empty(term.shape, term.dtype) for term in results]
+        self.results = list(results)
+        self._outputs: list[Any] = []
+        self._bases: list[Any] = []
 
     def outputs(self) -> list[np.ndarray]:
         """Arrays for the results: the last call's again, where nobody holds them any more."""
-        outputs = self._outputs
-        for i in shared_among(outputs, range(len(outputs))):
-            outputs[i] = aligned_empty(outputs[i].shape, outputs[i].dtype)
+        outputs, bases = self._outputs, self._bases
+        if not outputs:
+            outputs += [aligned_empty(term.shape, term.dtype) for term in self.results]
+            bases += [array.base for array in outputs]
+        elif most_references(outputs) > ONE_HOLDER or most_references(bases) > ONE_HOLDER + 1:
+            for i, term in enumerate(self.results):
+                if (
+                    most_references([outputs[i]]) > ONE_HOLDER + 1
+                    or most_references([bases[i]]) > ONE_HOLDER + 2
+                ):
+                    outputs[i] = aligned_empty(term.shape, term.dtype)
+                    bases[i] = outputs[i].base
         return outputs
 
     def run(
         self, arrays: tuple[np.ndarray, ...], numbers: list[float], done: list[bool], timings: Any
     ) -> None:
         """`done` gains an item once inputs may have been overwritten."""
-        self.is_new = False
         if self.program and timings is None:
             return self.program.run(arrays, numbers, done)
         if self.program:
@@ -82,13 +98,24 @@ class Plans:
         self.trie = Trie()
         self.programs = self.runs = 0
         self.timings: list[tuple[str, float]] | None = None  # a list, while profiling
+        self.spare: list[Any] = []  # a `Repeat` that is waiting for the next call
+        self.last: Entry | None = None  # where the last tapes ended,
+        self.streak, self.patience = 0, 2  # how many in a row did, and how many it takes to learn
         self.used: list[Any] = []  # the programs that the current call has run
 
     def check_size(self) -> None:
         self.gave_up |= self.trie.size > MOST_ENTRIES and not self.force
 
+    def has_settled(self, end: Entry) -> bool:
+        """Whether enough tapes in a row have ended here to expect that the next one will."""
+        self.streak, self.last = (self.streak + 1) * (end is self.last), end
+        if self.streak < self.patience or self.spare or self.gave_up:
+            return False
+        self.streak = 0
+        return True
+
     def find(self, entry: Entry, results: Sequence[Pending]) -> Plan:
-        key = tuple([result.term.serial for result in results])
+        key = tuple(map(_term_of, results))
         if not (plan := entry.plans.get(key)):
             plan = Plan(entry, [result.term for result in results])
             plan.program = self._compile(plan, entry.arrays + len(results), entry.numbers)

@@ -49,8 +49,29 @@ class Updating:
         self.cohort, self.shape, self.dtype = cohort, shape, dtype
 
 
+class Piece:
+    """A leaf's gradient from `jit`. They all lie end to end in one result, `whole`."""
+
+    __slots__ = ("whole", "term", "start")
+
+    def __init__(self, whole: Pending, term: Any, start: int) -> None:
+        self.whole = whole
+        self.term = term
+        self.start = start
+
+
+def as_operand(gradient: Data) -> Data:
+    """A stored gradient as data that a Value can hold. It may still be pending."""
+    if type(gradient) is Piece and gradient.whole.tape:
+        return gradient.whole.tape.pending(gradient.term)
+    return computed(gradient) if type(gradient) is Piece else gradient
+
+
 def computed(data: Data) -> Data:
     """`data` itself, or the result that it is waiting for."""
+    if type(data) is Piece:
+        shape = data.term.shape
+        return settle(computed(data.whole)[data.start :][: math.prod(shape)].reshape(shape))
     if type(data) is not Pending:
         return data
     if data.tape:
@@ -58,39 +79,28 @@ def computed(data: Data) -> Data:
     return data.result
 
 
-def _references(items: list[Any], i: int) -> int:
-    return sys.getrefcount(items[i])
+def most_references(items: Iterable[Any]) -> int:
+    return max(map(sys.getrefcount, items))
 
 
-# Measured, because what the count includes differs between Python versions.
-_ONE_HOLDER = _references([object()], 0)
-
-
-def shared_among(arrays: list[Any], positions: Iterable[int], holders: int = 0) -> list[int]:
-    """The positions whose memory can be reached by more than this list and `holders` others."""
-    count, most = sys.getrefcount, _ONE_HOLDER + holders
-    return [
-        i
-        for i in positions
-        if count(arrays[i]) > most or (arrays[i].base is not None and _shares_base(arrays[i]))
-    ]
-
-
-def _shares_base(view: Any) -> bool:
-    owned = type(view.base) is np.ndarray and view.base.base is None
-    return not owned or sys.getrefcount(view.base) > _ONE_HOLDER or not view.flags.carray
+# What that gives where a list is the only holder. It differs between Python versions.
+ONE_HOLDER = most_references([object()])
 
 
 def holds_alone(holder: Any, attribute: str) -> bool:
     """Whether nothing but this attribute can reach its array's memory."""
-    return not shared_among([getattr(holder, attribute)], (0,), holders=1)
+    held = [getattr(holder, attribute)]
+    if (base := held[0].base) is not None:
+        if type(base) is not np.ndarray or base.base is not None or not held[0].flags.carray:
+            return False
+        held.append(base)
+        del base
+    return most_references(held) <= ONE_HOLDER + 1
 
 
 def aligned_empty(shape: Shape, dtype: np.dtype) -> np.ndarray:
-    """`np.empty`, starting on a cache line if it is large enough for that to matter."""
+    """`np.empty`, starting on a cache line. Its `base` is an array that nothing else uses."""
     size = math.prod(shape) * dtype.itemsize
-    if size < 2048:
-        return np.empty(shape, dtype)
     memory = np.empty(size + 64, np.uint8)
     return np.ndarray(shape, dtype, memory, -memory.ctypes.data % 64)
 

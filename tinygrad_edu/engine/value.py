@@ -8,7 +8,7 @@ import numpy as np
 from ..ops import FLOAT64, Data, Primitive, Shape, Traced, dtype_of, shape_of
 from .graph import LEFT_JIT, Node
 from .modes import MODE
-from .storage import Lent, Pending, Updating, computed, holds_alone, to_data
+from .storage import Lent, Pending, Piece, Updating, computed, holds_alone, to_data
 
 
 class Value(Traced):
@@ -118,7 +118,7 @@ class Value(Traced):
                 raise TypeError(no_gradient_for(self.dtype))
             return None
         if node.op is None:
-            if type(node.grad) is Pending:  # the compiled program's array: hand out a copy
+            if type(node.grad) in (Pending, Piece):  # the compiled program's array: hand out a copy
                 node.grad = to_data(computed(node.grad))
             return node.grad
         if node.op is LEFT_JIT:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 
 from ..engine.graph import Node
+from ..engine.storage import as_operand
 from ..engine.value import Value, wrap
 from ..functions import stack, zeros
 
@@ -13,7 +14,8 @@ Parameters = Value | Iterable[Value]
 def _gradients(parameters: Parameters) -> list[tuple[Node, Value]]:
     """Each gradient as a Value, and where it is kept. Under `jit`, `.grad` would force a read."""
     unique = [parameters] if isinstance(parameters, Value) else dict.fromkeys(parameters)
-    return [(p._node, wrap(p._node.grad)) for p in unique if p._node and p._node.grad is not None]
+    nodes = [p._node for p in unique if p._node and p._node.grad is not None]
+    return [(node, wrap(as_operand(node.grad))) for node in nodes]
 
 
 def clip_grad_norm_(

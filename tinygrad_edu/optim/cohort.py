@@ -40,6 +40,7 @@ class Cohort:
         self.layout = repr(([p.shape for p in self.params], self.kept.shape, self.kept.dtype))
         self.tape: Any = None  # inside `jit`: the tape whose update has yet to run
         self.placeholders = [Updating(self, p.shape, p.dtype) for p in self.params]
+        self.arrays: list[Any] = []  # those that `jit` writes the parameters to, then their bases
         self._packed: Any = None  # the small parameters as the last step left them,
         self._pieces: list[Data] = []  # and each of them as a piece of that
 
@@ -57,6 +58,7 @@ class Cohort:
     @np.errstate(all="ignore")
     def run(self, formula: Formula, numbers: Sequence[Any]) -> None:
         self.catch_up()
+        self.arrays = []
         numbers = [number if number is None else float(number) for number in numbers]
         gradients = [computed(node.grad) for node in self.nodes]
         for p, gradient, span in zip(self.params[: self.large], gradients, self.spans):

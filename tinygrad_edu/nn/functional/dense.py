@@ -30,12 +30,11 @@ def linear(input: Any, weight: Any, bias: Any = None) -> Value:
     return apply(ops.linear, x, weight, bias)
 
 
-def _are_ready(x: Any, weight: Any, bias: Any) -> bool:
+def _are_ready(x: Any, weight: Any, bias: Any) -> Any:
     """The usual case, tested quickly: Values that need no conversion and no complaint."""
-    if type(x) is not Value or bias is None or not isinstance(weight, Value) or not weight._node:
+    try:
+        rows, matrix = x._data, weight._data
+        fits = rows.dtype is matrix.dtype and rows.shape[-1:] == matrix.shape[1:]
+        return fits and len(rows.shape) > 1 and weight._node and bias is not None
+    except AttributeError:
         return False
-    rows, matrix = x._data, weight._data
-    if type(rows) is float or type(matrix) is float:
-        return False
-    shape = rows.shape
-    return len(shape) > 1 and shape[-1:] == matrix.shape[1:] and rows.dtype is matrix.dtype
