@@ -13,11 +13,16 @@ X = np.random.default_rng(0).normal(size=(6, 4))
 Y = np.array([0, 1, 2, 0, 1, 2])
 
 # What can happen inside a call, and then between two calls.
-INSIDE = """rows float32 strided value tracked_input scale activation axis detach no_grad keep_hidden
-    keep_logits keep_detached keep_weight read hidden_grad slope seed free twice accumulate
-    no_step two_steps clip set_grad write_weight after_step bad_label only_forward same_array""".split()
-BETWEEN = """lr decay eval freeze read_weight hold_weight hold_view write_weight_after hold_grad
-    write_grad state_dict load eager_step""".split()
+INSIDE = [
+    "rows", "float32", "strided", "value", "tracked_input", "scale", "activation", "axis",
+    "detach", "no_grad", "keep_hidden", "keep_logits", "keep_detached", "keep_weight", "read",
+    "hidden_grad", "slope", "seed", "free", "twice", "accumulate", "no_step", "two_steps", "clip",
+    "set_grad", "write_weight", "after_step", "bad_label", "only_forward", "same_array",
+]  # fmt: skip
+BETWEEN = [
+    "lr", "decay", "eval", "freeze", "read_weight", "hold_weight", "hold_view",
+    "write_weight_after", "hold_grad", "write_grad", "state_dict", "load", "eager_step",
+]  # fmt: skip
 
 
 class Run:

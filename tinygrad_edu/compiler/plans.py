@@ -32,11 +32,6 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: setattr(Turn, "lock", threading.RLock()))
 
 
-def watched(arrays: list[np.ndarray]) -> list[Any]:
-    """Arrays, and then their bases. Whoever can reach their memory holds one of these."""
-    return [*arrays, *(array.base for array in arrays)]
-
-
 class Plan:
     """How to run one tape: as a compiled program, or else op by op in NumPy."""
 

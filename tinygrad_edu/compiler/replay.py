@@ -5,14 +5,13 @@ as `fit` does of built-in layers, may switch it on.
 """
 
 from collections.abc import Callable
-from operator import call, is_not, itemgetter
+from operator import itemgetter
 from typing import Any
-from weakref import ref
 
 import numpy as np
 
 from ..engine.modes import MODE
-from ..engine.storage import aligned_copy, shared_among
+from ..engine.storage import ONE_HOLDER, most_references
 from ..engine.value import Value, wrap
 from ..ops import settle
 from .function import Jitted
@@ -31,9 +30,8 @@ class Replay:
         if not tape or len(tape.plans.used) != 1 or len(tape.entry.plans) != 1:
             raise Unrepeatable
         self.optimizer, self.cohorts = optimizer, optimizer._cohorts
-        self.params = [p for _, cohort in self.cohorts for p in cohort.params]
         self.kept = [cohort.kept for _, cohort in self.cohorts]
-        own = [*(p._data for p in self.params), *self.kept]
+        own = [*(p._data for _, cohort in self.cohorts for p in cohort.params), *self.kept]
         place = {id(array): i for i, array in enumerate(own)}
         outside = [array for array in tape.arrays if id(array) not in place]
         if (
@@ -49,7 +47,6 @@ class Replay:
 
         place |= {id(array): len(own) + i for i, array in enumerate(outside)}
         self.in_order = itemgetter(*[place[id(array)] for array in tape.arrays])
-        self.weights = [ref(p._data) for p in self.params]  # weak, so that they stay unshared
         self.dtypes = [array.dtype for array in outside]
         numbers = self._optimizer_numbers(0)
         self.kinds = list(map(type, numbers))  # None switches a term off, in another program
@@ -62,17 +59,18 @@ class Replay:
         return numbers
 
     def __call__(self, batch: list[Any]) -> Value | None:
-        """The result; or None, with nothing done, if the weights or the optimiser were touched."""
-        weights, numbers = [p._data for p in self.params], self._optimizer_numbers(1)
-        if (
-            self.optimizer._cohorts is not self.cohorts
-            or any(map(is_not, weights, map(call, self.weights)))
-            or list(map(type, numbers)) != self.kinds
-        ):
+        """The result; or None, with nothing done, if the optimiser has been touched."""
+        numbers = self._optimizer_numbers(1)
+        if self.optimizer._cohorts is not self.cohorts or list(map(type, numbers)) != self.kinds:
             return None
-        for i in shared_among(weights, range(len(weights)), holders=1):  # a snapshot holds it
-            self.params[i]._data = weights[i] = aligned_copy(weights[i])
-            self.weights[i] = ref(weights[i])
+        weights: list[Any] = []
+        for _, cohort in self.cohorts:
+            if not cohort.holds_its_arrays() or most_references(cohort.arrays) > ONE_HOLDER + 1:
+                # A snapshot holds them, or they were replaced.
+                cohort.move_to_new_arrays([p._array() for p in cohort.params])
+                for p, array in zip(cohort.params, cohort.arrays):
+                    p._data = array
+            weights += cohort.arrays[: len(cohort.params)]
         inputs = map(np.ascontiguousarray, batch, self.dtypes)
         arrays = (*self.in_order((*weights, *self.kept, *inputs)), *self.outputs)
         numbers = self.constants + [number for number in numbers if number is not None]
@@ -116,6 +114,8 @@ class Replaying(Jitted):
         if (replay := self._replays.get(shapes)) and (result := replay(arrays)) is not None:
             self.compiled_calls += 1
             return result
+        self._plans.spare.clear()  # a `Repeat` would hold the weights, and forget the batch
+        self._plans.streak = -1
         result, tape = self._with_body(batch)
         try:
             self._replays[shapes] = Replay(tape, batch, self._optimizer)

@@ -11,7 +11,7 @@ This runs for every op of every call, so it is written for speed.
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from operator import attrgetter, is_, is_not
+from operator import attrgetter, is_not
 from typing import Any
 from weakref import ref
 
@@ -27,14 +27,13 @@ from ..engine.storage import (
     Pending,
     Piece,
     Updating,
-    aligned_copy,
     as_operand,
     computed,
     most_references,
 )
 from ..engine.value import Value, apply_now, operand_of, wrap
 from ..ops import Data, Primitive, dtype_of, settle
-from .plans import Plans, Turn, watched
+from .plans import Plans, Turn
 from .terms import Term
 from .trie import Entry
 
@@ -220,7 +219,7 @@ class Tape:
         if cohort.tape:
             cohort.tape.flush()
         params = cohort.params
-        if not (cohort.arrays and all(map(is_, map(_data_of, params), cohort.arrays))):
+        if not cohort.holds_its_arrays():
             self._give_own_arrays(cohort)
         places: list[Any] = list(map(self.positions.get, map(id, map(_data_of, params))))
         if None in places:  # no op has read that parameter
@@ -253,7 +252,7 @@ class Tape:
     def _give_own_arrays(self, cohort: Any) -> None:
         """Move each parameter to an array that can be written to, whatever it holds now."""
         current = [computed(p._operand()) for p in cohort.params]
-        cohort.arrays = watched([aligned_copy(np.asarray(data)) for data in current])
+        cohort.move_to_new_arrays(current)
         for p, data, array in zip(cohort.params, current, cohort.arrays):
             p._data = array
             if (place := self.positions.pop(id(data), None)) is not None:
@@ -291,7 +290,7 @@ class Tape:
             self.last_results = plan.results
             for cohort, places in self.updates if check_weights else ():
                 if most_references(cohort.arrays) > ONE_HOLDER + 1:  # held beyond this tape
-                    cohort.arrays = watched([aligned_copy(arrays[place]) for place in places])
+                    cohort.move_to_new_arrays([arrays[place] for place in places])
                     for place, array in zip(places, cohort.arrays):
                         arrays[place] = array
             outputs = plan.outputs()

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.storage import Updating, aligned_empty, computed
+from ..engine.storage import Updating, aligned_copy, aligned_empty, computed
 from ..engine.value import Value, wrap
 from ..ops import Data, settle
 
@@ -47,6 +47,14 @@ class Cohort:
     def catch_up(self) -> None:
         if self.tape:
             self.tape.flush()
+
+    def holds_its_arrays(self) -> bool:
+        return bool(self.arrays) and all(map(is_, [p._data for p in self.params], self.arrays))
+
+    def move_to_new_arrays(self, current: Sequence[Data]) -> None:
+        """Copy the parameters' numbers to arrays that nobody else can see change."""
+        arrays = [aligned_copy(np.asarray(data)) for data in current]
+        self.arrays = [*arrays, *(array.base for array in arrays)]
 
     def give_back(self, state: State) -> None:
         self.catch_up()
