@@ -17,7 +17,7 @@ INSIDE = [
     "rows", "float32", "strided", "value", "tracked_input", "scale", "activation", "axis",
     "detach", "no_grad", "keep_hidden", "keep_logits", "keep_detached", "keep_weight", "read",
     "hidden_grad", "slope", "seed", "free", "twice", "accumulate", "no_step", "two_steps", "clip",
-    "set_grad", "write_weight", "after_step", "bad_label", "only_forward", "same_array",
+    "set_grad", "write_weight", "after_step", "bad_label", "only_forward", "same_array", "zero_after",
 ]  # fmt: skip
 BETWEEN = [
     "lr", "decay", "eval", "freeze", "read_weight", "hold_weight", "hold_view",
@@ -76,6 +76,8 @@ class Run:
         self.seen += [self.last.weight.detach()] if "keep_weight" in has else []
         for _ in range(("no_step" not in has) + ("two_steps" in has)):
             self.opt.step()
+        if "zero_after" in has:
+            self.opt.zero_grad()
         return self.last.bias * 2 if "after_step" in has else loss
 
     def call(self, number, has):
@@ -127,6 +129,10 @@ def test_one_change_and_back(change):
 @given(st.lists(st.lists(st.sampled_from(INSIDE + BETWEEN), max_size=3), min_size=2, max_size=4))
 def test_any_changes(phases):
     check([[]] * 4 + [has for has in phases for _ in range(5)])
+
+
+def test_gradients_that_used_to_be_dropped_are_there_when_they_are_kept():
+    assert check([["zero_after"]] * 6 + [["hold_grad"]]) == 4
 
 
 def test_a_steady_step_keeps_repeating():

@@ -30,15 +30,14 @@ class Repeat(Tape):
         script = Script(tape, set(tape.last_results))
         if not script.is_sound:
             return
-        ops = script.ops.values()
         weights = [array for cohort, _ in tape.updates for array in cohort.arrays]
         # Anybody else who comes to hold one of these will show in its reference count. A weight's
         # Value holds it now, but will not when the counts are compared.
-        tape.watched = [x for line in ops for x in (line.result, line.node) if x] + weights
+        tape.watched = script.unheld + weights
         by_values = [type(x) is np.ndarray and x.base is not None for x in tape.watched]
         tape.lines, tape.slots = script.lines, script.slots
-        tape.borrowers = [line for line in ops if line.alike]
-        del script, ops, weights
+        tape.borrowers = [line for line in script.ops.values() if line.alike]
+        del script, weights
         tape.counts = [n - held for n, held in zip(list(map(getrefcount, tape.watched)), by_values)]
         tape.__class__, tape.repeats = Repeat, 0
         tape._rewind()
@@ -57,8 +56,9 @@ class Repeat(Tape):
         self.positions = {id(array): i for i, array in reversed(list(enumerate(self.arrays)))}
         self.made += [line.node for line in reached if line.node]
         kept = [line.result for line in reached if type(line.result) is Pending]
+        kept += [x for line in reached if line.kind == "backward" for x in line.result]
         kept += [result for weak in self.results if (result := weak())]
-        self.results = [ref(result) for result in sorted(kept, key=lambda r: -r.term.serial)]
+        self.results = [ref(result) for result in sorted(set(kept), key=lambda r: -r.term.serial)]
         self.lines = self.watched = self.borrowers = []
         if self.repeats < 8:  # learning costs more than a few repeats save
             self.plans.patience *= 2
@@ -137,7 +137,8 @@ class Repeat(Tape):
             else:
                 for whole in line.result:
                     whole.tape, whole.result = self, None
-                    self.results.append(ref(whole))
+                    if line.escapes:
+                        self.results.append(ref(whole))
                 for leaf, piece in line.same:
                     leaf.grad = piece
                 self.skipped.append((root, None))

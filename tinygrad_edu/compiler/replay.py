@@ -27,7 +27,7 @@ class Replay:
     """A finished call, ready to run on another batch of the same shapes."""
 
     def __init__(self, tape: Tape | None, batch: tuple[Value, ...], optimizer: Any) -> None:
-        if not tape or len(tape.plans.used) != 1 or len(tape.entry.plans) != 1:
+        if not tape or len(tape.plans.used) != 1:
             raise Unrepeatable
         self.optimizer, self.cohorts = optimizer, optimizer._cohorts
         self.kept = [cohort.kept for _, cohort in self.cohorts]
@@ -40,7 +40,7 @@ class Replay:
             or not all(map(_same_numbers, outside, batch))
         ):
             raise Unrepeatable
-        (self.plan,) = tape.entry.plans.values()
+        self.plan = tape.entry.plans[tuple(tape.last_results)]
         self.outputs = [np.empty_like(output) for output in self.plan.outputs()]
         if len(self.outputs) != 1:
             raise Unrepeatable

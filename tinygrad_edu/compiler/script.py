@@ -39,6 +39,7 @@ class Script:
         self.ops: dict[int, Line] = {}  # by their terms' serials
         self.pieces: dict[Node, Piece] = {}
         self.slots: list[int] = []  # the positions of the arrays that each call brings anew
+        self.unheld: list[Any] = []  # what no caller is expected to hold when a call ends
         self.is_sound = True
         updates = iter(tape.updates)
         self.lines = []
@@ -78,6 +79,7 @@ class Script:
         if not line.escapes:
             line.result = node.output = Pending(self.tape, term)
             line.node = node if entry.is_in_graph else None
+            self.unheld += filter(None, (line.result, line.node))
         self.ops[term.serial] = line
         return line
 
@@ -89,6 +91,8 @@ class Script:
             for position, term, start in pieces:
                 line.same.append((self.tape.owners[position], Piece(whole, term, start)))
         self.pieces |= line.same
+        line.escapes = any(block in self.escaping for block, _ in entry.gradients)
+        self.unheld += [] if line.escapes else [piece for _, piece in line.same]
         self.is_sound &= entry.key[2] == "one" and len(dict(line.same)) == len(line.same)
         return line
 
