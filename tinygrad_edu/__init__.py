@@ -33,6 +33,11 @@ _LAZY_MODULES = {
     "training",
 }
 _LAZY_NAMES = {
+    "AnomalyError": "checks.anomaly",
+    "detect_anomaly": "checks.anomaly",
+    "draw": "views.draw",
+    "explain": "views.explain",
+    "gradient_flow": "views.flow",
     "compare": "checks.compare",
     "Checkpoint": "training",
     "ConvergenceWarning": "optim.minimize",

@@ -156,7 +156,7 @@ def test_a_module_is_checked_and_left_as_it_was():
 
     assert tg.compare(lambda model: F.cross_entropy(model(X), LABELS), model, by_hand).ok
     report = tg.compare(lambda: F.cross_entropy(model(X), LABELS), model, by_hand(model, -1))
-    assert (report.wrong, report.last_right) == (["0.weight", "0.bias"], "2.output")
+    assert (report.wrong, report.last_right) == (["0.weight", "0.bias"], "layer2.output")
     assert "wrong sign" in str(report.causes[0])
     for name, p in model.named_parameters():
         assert p.grad is None and p.dtype == np.float32

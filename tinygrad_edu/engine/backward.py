@@ -29,6 +29,8 @@ def backward(root: Value, gradient: Any = None, retain_graph: bool = True) -> No
 
 @np.errstate(all="ignore")
 def _backward(root: Node, seed: Data, retain_graph: bool) -> None:
+    if check := MODE.get().before_backward:
+        check(root, seed)
     leaves = []
     for node, g in walk(root, seed):
         if node.op is None:
@@ -93,6 +95,8 @@ def gradients(
         if not isinstance(seed, Value):
             seed = wrap(seed)
         start, lift = (seed, as_values) if lifted else (seed._operand(), None)
+        if check := MODE.get().before_backward:
+            check(root._node, seed._operand(), max(orders))
         with using(grad=create_graph):
             for node, g in walk(root._node, start, lift, last=max(orders)):
                 if node in found:

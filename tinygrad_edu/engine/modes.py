@@ -12,6 +12,7 @@ class Mode(NamedTuple):
     needs_graph: bool = False  # a caller will read the graph, so `jit` must not give it up
     # Called as `watcher(op, inputs, result)` after every op. It too keeps `jit` eager.
     watcher: Callable[..., None] | None = None
+    before_backward: Callable[..., None] | None = None  # called with a walk's root and seed
 
 
 DEFAULT = Mode()

@@ -112,12 +112,13 @@ def _recognise(graph: Graph, node: Node, sources: list[Node]) -> tuple[Function,
     if node.op in _NAMED:
         return _NAMED[node.op], sources[0]
     a = np.asarray(node.output)
+    rounding = 64 * np.finfo(a.dtype).eps
     for mirror in (False, True):
         for source in sources:
             z = np.asarray(graph.data[source])
             for f in [_mirrored(SIGMOID)] if mirror else _guesses(node, z, a):
-                close = abs(f.value(z.flat[0]) - a.flat[0]) <= 1e-6  # most guesses stop here
-                if close and np.allclose(f.value(z), a, rtol=1e-6, atol=1e-9):
+                close = abs(f.value(z.flat[0]) - a.flat[0]) <= 1e-3  # most guesses stop here
+                if close and np.allclose(f.value(z), a, rtol=rounding, atol=rounding):
                     return f, source
     return None
 
@@ -131,7 +132,13 @@ def activations(graph: Graph) -> list[Activation]:
             continue
         assert node.op
         match = _recognise(graph, node, sources)
-        if match and not any(a.known and a.source is match[1] for a in found[-_LONGEST:]):
+        # `relu(z) * 1` is that ReLU over again.
+        repeats = (
+            a.known and np.array_equal(a.result.output, node.output)
+            for a in found[-1:]
+            if a.result in sources
+        )
+        if match and not any(repeats):
             inside = _between(match[1], node)
             found[-_LONGEST:] = [a for a in found[-_LONGEST:] if a.result not in inside]
             found.append(Activation(match[0], match[1], node, inside, known=True))

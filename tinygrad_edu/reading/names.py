@@ -52,7 +52,8 @@ def _module_paths(calls: list[Call]) -> dict[int, tuple[str, Module]]:
     for i, root in enumerate(roots, 1) if roots[1:] else ():
         for path, module in root.named_modules():
             paths[id(module)] = (f"{type(root).__name__}{i}.{path}".rstrip("."), module)
-    return paths
+    # In a formula, `1 - 1.output` would read as a number.
+    return {k: ("layer" * path[:1].isdigit() + path, module) for k, (path, module) in paths.items()}
 
 
 class Names:
@@ -62,6 +63,11 @@ class Names:
         self.graph, self.variables = graph, variables
         self.calls = module_calls(graph)
         self.paths = _module_paths(self.calls)
+        self._parameters = {
+            parameter._node: (f"{path}.{key}".lstrip("."), key)
+            for path, module in self.paths.values()
+            for key, parameter in module._own_parameters()
+        }
         self.stems = self._stems()
         counts, seen = Counter(self.stems.values()), Counter[str]()
         self.given: dict[Node, str] = {}
@@ -85,10 +91,9 @@ class Names:
                 stems[call.result] = f"{path}.output"
         stems |= {node: name for node, name in variables.items() if counts[name] == 1}
         stems |= {node: str(node.name) for node in nodes if node.name}
-        for path, module in self.paths.values():
-            for key, parameter in module._own_parameters():
-                if parameter.name in (None, key):
-                    stems[parameter._node] = f"{path}.{key}".lstrip(".")
+        for node, (dotted, key) in self._parameters.items():
+            if node and node.name in (None, key):
+                stems[node] = dotted
         return {node: stems[node] for node in nodes if node in stems}
 
     def __getitem__(self, node: Node) -> str:
@@ -98,7 +103,7 @@ class Names:
     def find(self, name: str) -> Node:
         """The node of this name."""
         for table in (self._names, self.variables.nodes):
-            found = [node for node in self.graph.nodes if table.get(node) == name]
+            found = [node for node in self.graph.nodes if table.get(node) in (name, f"layer{name}")]
             if len(found) == 1:
                 return found[0]
         if repeats := [self[node] for node, stem in self.stems.items() if stem == name]:
@@ -111,6 +116,9 @@ class Names:
     def module(self, module: Module) -> str:
         """`encoder.0: Linear`."""
         return f"{self.paths[id(module)][0]}: {type(module).__name__}".removeprefix(": ")
+
+    def is_parameter(self, node: Node) -> bool:
+        return node in self._parameters
 
     def constant(self, node: Node, slot: int) -> str | None:
         """The name of an operand that is not tracked. A bare number has none."""
@@ -176,6 +184,7 @@ class Names:
         for activation in self.activations:
             if activation.known and activation.result is node:
                 source = self._described(activation.source, depth - 1)
+                source = -source if activation.function.slope(0.5) < 0 else source
                 return WRITER.symbol(node.output, f"{activation.function.name}({source.text})")
         operands = self.operands(node, WRITER)
         for edge in edges_of(node):

@@ -20,17 +20,19 @@ _INFIX = {
     "less": ("<", COMPARISON), "less_equal": ("<=", COMPARISON),
     "equal": ("==", COMPARISON), "not_equal": ("!=", COMPARISON),
 }  # fmt: skip
-_REDUCTIONS = {"sum": "sum", "mean": "mean", "amax": "max", "amin": "min"}
-_NUMPY_NAMES = {"where": "where", "broadcast_to": "broadcast_to", "reshape": "reshape"}
+_REDUCTIONS = {"sum": "sum", "mean": "mean", "amax": "max", "amin": "min", "prod": "prod"}
+_NUMPY_NAMES = ("where", "broadcast_to", "reshape", "cumsum", "cumprod", "remainder")
 
 
 class Symbol(Symbolic):
-    """Numbers, and the formula that gave them. `op` is the formula's last step."""
+    """Numbers, and the formula that gave them. Its last step was `op(*args)`."""
 
-    __slots__ = ("data", "text", "binding", "writer", "op")
+    __slots__ = ("data", "text", "binding", "writer", "op", "args")
 
-    def __init__(self, data: Data, text: Text, writer: "Writer", op: Primitive | None = None):
-        self.data, self.writer, self.op = data, writer, op
+    def __init__(self, data: Data, text: Text, writer: "Writer") -> None:
+        self.data, self.writer = data, writer
+        self.op: Primitive | None = None
+        self.args: tuple[Any, ...] = ()
         self.text, self.binding = text
 
     shape = property(lambda self: ops.shape_of(self.data))
@@ -95,7 +97,9 @@ class Writer:
 
     def result(self, op: Primitive, args: tuple[Any, ...], text: Text) -> Symbol:
         short = text if len(text[0]) <= self.longest else self.shorten(op, text[0])
-        return Symbol(op(*map(_raw, args)), short, self, op)
+        symbol = Symbol(op(*map(_raw, args)), short, self)
+        symbol.op, symbol.args = op, args
+        return symbol
 
     def shorten(self, op: Primitive, text: str) -> Text:
         return f"{op.name}(...)", ATOM
@@ -117,9 +121,9 @@ class Writer:
             return self.same(x)
         if name == "reshape" and ops.shape_of(x):
             return self.method(x, "reshape", *args[1] or [()])
-        if name in _NUMPY_NAMES or isinstance(op.forward, np.ufunc):
-            return self.call(self.numpy + _NUMPY_NAMES.get(name, op.forward.__name__), *args)
-        return None
+        if isinstance(op.forward, np.ufunc):
+            return self.call(self.numpy + op.forward.__name__, *args)
+        return self.call(self.numpy + name, *args) if name in _NUMPY_NAMES else None
 
     def operand(self, x: Any, binding: int = COMPARISON) -> str:
         """The text of `x`, in brackets unless it binds at least this tightly."""
@@ -193,6 +197,7 @@ _SPECIAL: dict[str, Callable[..., Text]] = {
     "identity": Writer.same,
     "cast": lambda w, x, dtype: w.call(f"np.{dtype.type.__name__}", x) if w.numpy else w.same(x),
     "neg": lambda w, x: (f"-{w.operand(x, POWER)}", SIGN),
+    "solve": lambda w, a, b: w.call(f"{w.numpy}linalg.solve", a, b),
     "permute": Writer._permute,
     "cat": Writer._cat,
     "slice": lambda w, x, key: (f"{w.operand(x, ATOM)}[{key_text(key, x.shape)}]", ATOM),

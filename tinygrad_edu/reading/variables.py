@@ -28,6 +28,11 @@ def user_frames(below: FrameType | None = None) -> Iterator[FrameType]:
         frame = frame.f_back
 
 
+def _is_chosen(name: str) -> bool:
+    """Not a throwaway such as `_`, or a name that a tool made up."""
+    return name[:1].isalpha()
+
+
 class Variables:
     """The names that the user's variables give to nodes and to constant arrays."""
 
@@ -58,7 +63,7 @@ class Variables:
         for frame in list(self._frames)[:8]:
             for name, x in (*frame.f_locals.items(), *frame.f_globals.items()):
                 constant = isinstance(x, np.ndarray) or (isinstance(x, Value) and not x._node)
-                if constant and not name.startswith("_"):
+                if constant and _is_chosen(name):
                     self.arrays.setdefault(name, x)
         self._frames.clear()
 
@@ -66,6 +71,6 @@ class Variables:
         # A function names only what it computes, and the outermost name wins: `a2` says more
         # than the `out` of the helper that returned it.
         for name, x in list(frame.f_locals.items()):
-            node = x._node if isinstance(x, Value) and not name.startswith("_") else None
+            node = x._node if isinstance(x, Value) and _is_chosen(name) else None
             if node and node.order <= first and depth < self._depths.get(node, depth + 1):
                 self.nodes[node], self._depths[node] = name, depth
