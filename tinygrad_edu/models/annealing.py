@@ -12,6 +12,8 @@ from ..engine.random import generator
 from ..engine.value import Value, wrap
 from ..nn import Module
 from ..optim import Adam
+from ..training import penalised
+from .costs import penalty
 
 Pair = tuple[np.ndarray, np.ndarray]
 Cost = Callable[[Any, Any], Value]
@@ -36,10 +38,11 @@ def _batches(train: Pair, size: int) -> Iterator[tuple[Value, Value]]:
 
 def anneal(
     network: Module,
-    cost: Cost,
+    error: Cost,
     train: Pair,
     watched: Callable[[], Value] | None,
     *,
+    l2: float,
     lr: float,
     batch_size: int,
     max_iter: int,
@@ -50,24 +53,29 @@ def anneal(
 
     With `watched`, a loss on held-out rows, progress is judged by that and the best weights kept.
     """
-    optimizer = Adam([p for p in network.parameters() if p.requires_grad], lr)
+    # Weight decay adds l2 / m * w to the gradient, as the penalty would, with no ops to record.
+    rows, weights = len(train[0]), list(penalised(network).values()) if l2 else []
+    others = [p for p in network.parameters() if p.requires_grad and p not in set(weights)]
+    groups = [{"params": weights, "weight_decay": l2 / rows}, {"params": others}]
+    optimizer = Adam([group for group in groups if group["params"]], lr)
 
-    @enable_grad
     def step(x: Value, y: Value) -> Value:
         optimizer.zero_grad()
-        loss = cost(x, y)
+        loss = error(x, y)
         loss.backward()
         optimizer.step()
         return loss
 
     run = compiler.jit(step) if compile else step
-    batches, steps = _batches(train, batch_size), max(ROUND, -(-len(train[0]) // batch_size))
+    batches, steps = _batches(train, batch_size), max(ROUND, -(-rows // batch_size))
     costs: list[float] = []
     goal, lowest, stalled, cuts = np.inf, np.inf, 0, 0
     best_weights = None
     while len(costs) < max_iter and cuts <= CUTS:
         network.train()
-        costs.append(sum(run(x, y).item() for x, y in itertools.islice(batches, steps)) / steps)
+        with enable_grad():
+            total = sum(run(x, y).item() for x, y in itertools.islice(batches, steps))
+        costs.append(total / steps + (penalty(weights, l2, rows).item() if weights else 0))
         if not np.isfinite(loss := costs[-1]):
             raise FloatingPointError(f"the loss became {loss}: lower lr, or scale the inputs")
         network.eval()
@@ -76,7 +84,8 @@ def anneal(
         if loss < goal:
             goal, stalled = loss * (1 - PROGRESS) - tol, 0
         elif (stalled := stalled + 1) == PATIENCE:
-            optimizer.param_groups[0]["lr"] *= CUT
+            for group in optimizer.param_groups:
+                group["lr"] *= CUT
             stalled, cuts = 0, cuts + 1
     if best_weights:
         network.load_state_dict(best_weights)

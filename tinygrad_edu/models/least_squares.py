@@ -60,7 +60,9 @@ def solve(design: np.ndarray, y: np.ndarray, shrink: np.ndarray) -> tuple[np.nda
     """The best weights for each column of y, and how many of them the data determine."""
     P = whitener(design, shrink)
     weights = P @ (P.T @ (design.T @ y))
-    for _ in range(2):  # solving again for what is left over wins back the digits lost to rounding
-        downhill = design.T @ (y - design @ weights) - shrink[:, None] ** 2 * weights
-        weights += P @ (P.T @ downhill)
+    for _ in range(3):  # solving again for what is left over wins back the digits lost to rounding
+        downhill = P.T @ (design.T @ (y - design @ weights) - shrink[:, None] ** 2 * weights)
+        weights += P @ downhill
+        if np.linalg.norm(downhill) <= 1e-12 * np.linalg.norm(y):
+            break
     return weights, P.shape[1]

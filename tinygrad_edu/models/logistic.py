@@ -6,16 +6,21 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..engine.transforms import value_and_grad
 from ..engine.value import Value, wrap
 from ..nn import functional as F
 from ..optim.minimize import minimize
-from .costs import penalty, sigmoid_error
+from .costs import sigmoid_error
 from .estimator import Classifier
 from .inputs import as_classes
 from .least_squares import whitener
 from .linear import PolynomialModel
+from .newton import curvature, newton
 
 Loss = Callable[[Value, Any], Value]
+
+TYPICAL_CURVATURE = 0.05  # of a row's cross-entropy near the optimum: p (1 - p)
+NEWTON_WEIGHTS, NEWTON_WORK = 150, 2e7  # past these, L-BFGS's many cheap steps are faster
 
 
 def classification_loss(codes: np.ndarray, outputs: int, output: str) -> tuple[Loss, np.ndarray]:
@@ -29,7 +34,7 @@ def classification_loss(codes: np.ndarray, outputs: int, output: str) -> tuple[L
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class LogisticRegression(Classifier, PolynomialModel):
-    """Minimises the mean cross-entropy plus l2 / 2m * sum(w^2), by L-BFGS.
+    """Minimises the mean cross-entropy plus l2 / 2m * sum(w^2), by Newton's method or L-BFGS.
 
     Two classes take one sigmoid. More take a softmax, or with `output="sigmoid"` one sigmoid each,
     which is one-vs-all. The other options are those of `LinearRegression`.
@@ -37,10 +42,12 @@ class LogisticRegression(Classifier, PolynomialModel):
 
     output: str = "softmax"
     max_iter: int = 2000
-    tol: float = 1e-6
+    tol: float = 1e-4
 
     def fit(self, X: Any, y: Any) -> Self:
         self._check_choice("output", "softmax", "sigmoid")
+        self._check_count("max_iter")
+        self._check_size("tol")
         X = self._start_fit(X)
         self.classes_, codes = as_classes(y, len(X))
         rows, outputs = len(X), 1 if len(self.classes_) == 2 else len(self.classes_)
@@ -49,14 +56,24 @@ class LogisticRegression(Classifier, PolynomialModel):
 
         # With weights P @ u the cost is nearly round in u, whatever the columns' units are.
         P = whitener(design, shrink / TYPICAL_CURVATURE**0.5) * (rows / TYPICAL_CURVATURE) ** 0.5
-        columns, shrunk, wanted = wrap(design @ P), wrap(shrink[:, None] * P), wrap(targets)
+        columns, wanted, shrunk = wrap(design @ P), wrap(targets), shrink[:, None] * P
+        stiffness = wrap(shrunk.T @ shrunk / (2 * rows))  # the penalty is u' stiffness u
 
         def cost(u: Value) -> Value:
             error = loss(columns @ u, wanted)
-            return error + penalty([shrunk @ u], 1, rows) if self.l2 else error
+            return error + (u * (stiffness @ u)).sum() if self.l2 else error
+
+        def hessian(u: np.ndarray) -> np.ndarray:
+            second = curvature(columns._array(), u, softmax=loss is F.cross_entropy)
+            for k in range(outputs):
+                second[k, :, k] += 2 * stiffness._array()
+            return second
 
         start = np.zeros((P.shape[1], outputs))
-        found = minimize(cost, start, max_iter=self.max_iter, tol=self.tol, warn=False)
+        if start.size <= NEWTON_WEIGHTS and rows * start.size**2 <= NEWTON_WORK:
+            found = newton(value_and_grad(cost), hessian, start, self.max_iter, self.tol)
+        else:
+            found = minimize(cost, start, max_iter=self.max_iter, tol=self.tol, warn=False)
         self.weights_, self.loss_curve_ = P @ found.x, found.costs
         coefficients = self.basis_.coefficients(self.weights_)
         self.intercept_, self.coef_ = coefficients[0], coefficients[1:].T
@@ -68,6 +85,3 @@ class LogisticRegression(Classifier, PolynomialModel):
     def _logits(self, X: Any) -> np.ndarray:
         X = self._features_like_fit(X)
         return self.basis_.design(X) @ self.weights_
-
-
-TYPICAL_CURVATURE = 0.05  # of a row's cross-entropy near the optimum: p (1 - p)

@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -86,33 +87,34 @@ class Network(Estimator):
         network: Module = self.network_
         dtype = next(network.parameters()).dtype if self.solver == "adam" else np.float64
         train = self._scaled(X, dtype), y.astype(dtype) if y.dtype.kind == "f" else y
-        weights = list(penalised(network).values()) if self.l2 else []
 
-        def cost(x: Any, y: Any) -> Value:
-            error = loss(self._forward(network, x), y)
-            return error + penalty(weights, self.l2, len(train[0])) if weights else error
+        def error(x: Any, y: Any) -> Value:
+            return loss(self._forward(network, x), y)
 
         if self.solver != "adam":
-            every_row = tuple(map(wrap, train))
-            limits: dict[str, Any] = {"max_iter": self.max_iter, "tol": self.tol, "warn": False}
-            found = minimize(lambda _: cost(*every_row), network.eval(), self.solver, **limits)
+            rows, weights = tuple(map(wrap, train)), list(penalised(network).values())
+            found = minimize(
+                lambda _: error(*rows) + penalty(weights, self.l2, len(X)),
+                network.eval(),
+                self.solver,
+                max_iter=self.max_iter,
+                tol=self.tol,
+                warn=False,
+            )
             return found.costs, "" if found.converged else found.message
 
-        validation = train
-
-        def validation_loss() -> Value:
-            return loss(self._forward(network, validation[0]), validation[1])
-
-        stops_early = len(X) >= 200 if self.early_stopping is None else self.early_stopping
-        if stops_early:
+        watched = None
+        if len(X) >= 200 if self.early_stopping is None else self.early_stopping:
             self._check_option("early_stopping", len(X) >= 20, "False for fewer than 20 rows")
             parts = np.split(generator().permutation(len(X)), [len(X) // 10])
-            validation, train = [(train[0][rows], train[1][rows]) for rows in parts]
+            validation, train = [(train[0][part], train[1][part]) for part in parts]
+            watched = partial(error, *map(wrap, validation))
         return anneal(
             network,
-            cost,
+            error,
             train,
-            validation_loss if stops_early else None,
+            watched,
+            l2=self.l2,
             lr=self.lr,
             batch_size=int(self.batch_size or (64 if len(X) < 4000 else 256)),
             max_iter=self.max_iter,

@@ -41,6 +41,7 @@ class Basis(NamedTuple):
 
     @classmethod
     def around(cls, X: np.ndarray, degree: int, interactions: bool, centred: bool) -> Self:
+        X = X[:: 1 + len(X) // 5000]  # a rough centre and scale serve as well as exact ones
         low, high = X.min(axis=0), X.max(axis=0)
         # Clipping makes a constant column's z exactly 0, where the mean would round.
         centre = np.clip(X.mean(axis=0), low, high) if centred else np.zeros_like(low)

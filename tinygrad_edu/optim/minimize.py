@@ -122,7 +122,7 @@ def _line_search(f: _Unrolled, run: _Run) -> Outcome:
     first_slope = np.abs(gradient).max()
     options = {"maxiter": run.max_iter, "gtol": run.tol * min(1, first_slope)}
     if run.method == "lbfgs":
-        options |= {"ftol": 0, "maxfun": 50 * run.max_iter, "maxls": 50, "maxcor": 20}
+        options |= {"ftol": 0, "maxfun": 50 * run.max_iter, "maxls": 50}
     found = scipy.optimize.minimize(
         f.cost_and_gradient,
         f.start,
