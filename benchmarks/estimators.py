@@ -1,6 +1,7 @@
 """Time the estimators beside scikit-learn's: `python -m benchmarks.estimators [WORD ...]`.
 
-Each pair takes turns, after one run of ours to warm the compile cache. The score is on held-out rows.
+Each pair takes turns, after one run of ours to warm the compile cache.
+The score is on held-out rows.
 """
 
 import argparse

@@ -76,11 +76,15 @@ def test_a_function_that_builds_a_module():
         evaluation.cross_validate(trained_once, X, y)
     with pytest.raises(ValueError, match="new weights at every call"):
         evaluation.cross_validate(lambda: trained_once, X, y)
+    with pytest.raises(ValueError, match="ends in a softmax"):
+        evaluation.cross_validate(lambda: nn.Sequential(nn.Linear(2, 2), nn.Softmax(1)), X, y)
     with pytest.raises(ValueError, match="size of its last layer"):
         evaluation.cross_validate(lambda: nn.Linear(2, 5), X, y)
 
 
-@pytest.mark.parametrize("how", [{}, {"validation": 0.3}, {"metric": evaluation.r2_score}])
+@pytest.mark.parametrize(
+    "how", [{}, {"validation": 0.3}, {"metric": lambda y, p: 5 - np.abs(y - p).mean()}]
+)
 def test_select_refits_the_winner_on_all_rows(how):
     X, y = data.noisy_curve(60, noise=0.1)
     chosen = evaluation.select({d: models.LinearRegression(d) for d in (1, 3, 25)}, X, y, **how)

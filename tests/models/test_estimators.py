@@ -7,7 +7,7 @@ from tinygrad_edu import data, models
 Linear, Logistic = models.LinearRegression, models.LogisticRegression
 
 
-@pytest.mark.parametrize("shape", [(50, 3), (8, 20), (20, 600)])
+@pytest.mark.parametrize("shape", [(50, 3), (8, 20), (20, 600), (11_000, 4)])
 @pytest.mark.parametrize("fit_intercept", [True, False])
 def test_ridge_equals_scikit_learns(shape, fit_intercept):
     Ridge = pytest.importorskip("sklearn.linear_model").Ridge
@@ -19,13 +19,13 @@ def test_ridge_equals_scikit_learns(shape, fit_intercept):
     np.testing.assert_allclose(ours.predict(X), theirs.predict(X), atol=1e-10)
 
 
-@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("classes", [2, 4, 60])  # the last is too large for Newton's method
 def test_logistic_equals_scikit_learns(classes):
     theirs = pytest.importorskip("sklearn.linear_model").LogisticRegression
     X, y = data.spirals(200, classes, turns=0.3, noise=0.3)
     X = X * [1, 100] + 50
     theirs = theirs(C=0.5, solver="newton-cholesky", tol=1e-12).fit(X, y + 1)
-    ours = Logistic(l2=2).fit(X, y + 1)
+    ours = Logistic(l2=2, tol=1e-8).fit(X, y + 1)
     np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-5)
     np.testing.assert_allclose(ours.coef_, theirs.coef_, atol=1e-4)
 
@@ -95,6 +95,14 @@ def test_mlp_converges_by_default_whatever_the_units(options):
     np.testing.assert_allclose(model.predict_proba(X).sum(axis=1), 1)
 
 
+def test_adam_minimises_the_stated_cost_compiled_or_not():
+    X, y = data.spirals(64)
+    best = Linear(l2=30).fit(X, y).predict(X)
+    for compile in (False, None):
+        line = models.MLPRegressor((), l2=30, standardize=False, tol=0, compile=compile)
+        np.testing.assert_allclose(line.fit(X, y).predict(X), best, atol=1e-3)
+
+
 def test_mlp_regressor_is_repeatable_and_says_when_it_stops_short():
     X, y = data.noisy_curve(100, noise=0.02)
     model = models.MLPRegressor(early_stopping=True, random_state=1, tol=0.01, compile=False)
@@ -114,10 +122,12 @@ def test_mlp_regressor_is_repeatable_and_says_when_it_stops_short():
         (Linear(1.5), [[1], [2]], [1, 2], "degree must be a whole number"),
         (Linear(l2=-1), [[1], [2]], [1, 2], "l2 must be 0 or more"),
         (Linear(lr=1), [[1], [2]], [1, 2], "lr must be None"),
-        (Linear(9), np.eye(50), np.ones(50), "the limit is 20,000"),
+        (Linear(9), np.eye(50), np.ones(50), "the limits are 10,000"),
         (Logistic(), [[1], [2]], ["a", "a"], "only one class"),
         (Logistic(), [[1], [2]], ["a", None], "missing labels"),
         (Logistic(), [[1], [2]], [0.5, 1], "use a regressor"),
+        (Logistic(), np.ones((3000, 1)), np.arange(3000), "3,000 classes"),
+        (models.MLPClassifier(solver="cg", lr=1), [[1], [2]], [0, 1], "only Adam"),
         (models.MLPClassifier(0), [[1], [2]], [0, 1], "hidden must be"),
     ],
 )

@@ -1,12 +1,11 @@
 """The estimators in scikit-learn's tools, without scikit-learn, and as stored state."""
 
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 
+from tests.support.processes import run_python
 from tinygrad_edu import models
 
 QUICK = {"hidden": 8, "compile": False, "tol": 0.02}
@@ -25,8 +24,8 @@ def check(model):
     [
         models.LinearRegression(),
         models.LogisticRegression(),
-        models.MLPClassifier(**QUICK, solver="lbfgs"),
-        models.MLPRegressor(**QUICK, solver="lbfgs"),
+        models.MLPClassifier(8, solver="lbfgs", max_iter=20),
+        models.MLPRegressor(8, solver="lbfgs", max_iter=20),
     ],
     ids=repr,
 )
@@ -65,15 +64,13 @@ def test_grid_search_over_a_pipeline():
 
 def test_a_plain_install_fits_and_cross_validates():
     script = """
-import sys
-sys.modules.update(dict.fromkeys(["sklearn", "pandas", "joblib", "matplotlib", "llvmlite"]))
 import numpy as np, tinygrad_edu as tg
 X = np.arange(20.0)[:, None]
 print(round(tg.evaluation.cross_validate(tg.models.LinearRegression(), X, 2 * X).mean, 9))
-print(tg.models.MLPClassifier(4, tol=0.1).fit(X, X[:, 0] > 9).predict([[0], [19]]))
+print(tg.models.MLPClassifier(random_state=0).fit(X, X[:, 0] > 9).predict([[0], [19]]))
 tg.evaluation.cross_validate(tg.models.LinearRegression(), X, X, n_jobs=2)
 """
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    done = run_python(script, plain=True)
     assert done.stdout.splitlines() == ["0.0", "[False  True]"]
     assert 'this needs joblib: run `pip install ".[data]"`' in done.stderr.splitlines()[-1]
 

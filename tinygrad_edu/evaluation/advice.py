@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..models import metrics
 from ..models.baseline import baseline_for
 from . import fitting, remedies
 from .curves import Curve, curve_over_sizes
@@ -80,7 +79,7 @@ def advise(model: Any, X: Any, y: Any, target_error: float | None = None, **how:
     """
     model = fitting.as_estimator(model, X, y)
     trial = trial_for(model, X, y, **how)
-    if trial.metric in (metrics.accuracy, metrics.r2_score):
+    if trial.perfect_score() > 0:
         raise ValueError("advise needs a metric that is an error, where lower is better")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # few rows and odd settings are the point here

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from . import fitting
-from .validation import CrossValidation, Trial, best_index, results_table, trial_for
+from .validation import CrossValidation, Trial, results_table, trial_for
 
 
 @dataclass
@@ -40,7 +40,7 @@ def curve_over_sizes(model: Any, trial: Trial, sizes: Sequence[int] | None = Non
     if not len(sizes) or not all(isinstance(n, int | np.integer) and 0 < n <= most for n in sizes):
         raise ValueError(f"sizes must be counts from 1 to the {most} training rows, not {sizes}")
     results = trial.run([model] * len(sizes), sizes)
-    return Curve("training rows", list(sizes), results, sizes[best_index(results, trial.metric)])
+    return Curve("training rows", list(sizes), results, sizes[trial.best_of(results)])
 
 
 def learning_curve(
@@ -66,4 +66,4 @@ def validation_curve(model: Any, X: Any, y: Any, option: str, values: Any, **how
     models = [fitting.as_estimator(vary(model, **{option: value}), X, y) for value in values]
     trial = trial_for(models[0], X, y, **how)
     results = trial.run(models)
-    return Curve(option, values, results, values[best_index(results, trial.metric)])
+    return Curve(option, values, results, values[trial.best_of(results)])

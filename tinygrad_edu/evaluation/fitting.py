@@ -77,9 +77,13 @@ def seeds_from(seed: int | None, count: int) -> list[int]:
     return np.random.default_rng(seed).integers(2**31, size=count).tolist()
 
 
+def takes_probabilities(metric: Metric | None) -> bool:
+    return getattr(metric, "__name__", "") == "log_loss"  # ours or scikit-learn's
+
+
 def error_of(model: Any, X: Any, y: Any, metric: Metric | None = None) -> float:
     """A fitted model's error, with no penalty: by default the MSE, or the share misclassified."""
-    if metric is metrics.log_loss:
+    if takes_probabilities(metric):
         return metrics.log_loss(y, model.predict_proba(X), model.classes_)
     return float((metric or default_metric(model, y))(y, model.predict(X)))
 

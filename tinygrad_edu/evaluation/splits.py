@@ -158,7 +158,9 @@ def make_splits(
     pair = as_pair(X, y)
     y = pair[1]
     if validation is None:
-        if folds is None or np.isscalar(folds):
+        if hasattr(folds, "get_n_splits"):  # one of scikit-learn's splitters
+            folds = folds.split(*pair)
+        elif folds is None or np.isscalar(folds):
             count: Any = 5 if folds is None else folds
             folds = fold_indices(y, count, seed=seed, shuffle=shuffle, stratify=stratify)
         return [Split(pair, np.asarray(train), np.asarray(held)) for train, held in folds]

@@ -1,7 +1,8 @@
 """Cross-validation, and choosing a model by it.
 
-Every function here takes the same keywords. `folds` is a count (5 by default), or a list of
-(training rows, held-out rows). `validation` asks for one hold-out instead: a share, or (X, y).
+Every function here takes the same keywords. `folds` is a count (5 by default), a list of
+(training rows, held-out rows), or a scikit-learn splitter.
+`validation` asks for one hold-out instead: a share, or (X, y).
 `metric(y, predicted)` replaces the MSE or the share misclassified. `n_jobs` fits in parallel.
 """
 
@@ -11,7 +12,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..models import metrics
 from . import fitting
 from .fitting import Metric
 from .splits import Split, as_pair, make_splits
@@ -80,6 +80,16 @@ class Trial(NamedTuple):
         name = getattr(self.metric, "__name__", "error").replace("_", " ")
         return [CrossValidation(e[:, 0], e[:, 1], name) for e in errors.reshape(len(models), -1, 2)]
 
+    def perfect_score(self) -> float:
+        """0 for an error, and 1 for a score such as accuracy."""
+        y = self.splits[0].source[1]
+        return 0.0 if fitting.takes_probabilities(self.metric) else float(self.metric(y, y))
+
+    def best_of(self, results: Sequence[CrossValidation]) -> int:
+        """The first of those that come nearest to perfect, whichever way the metric runs."""
+        means = np.array([result.mean for result in results])
+        return int(np.nanargmin(np.abs(means - self.perfect_score())))
+
 
 def trial_for(
     model: Any,
@@ -120,12 +130,6 @@ class Selection:
         return f"{scores}\nchosen, and fitted again on all training rows: {self.best}"
 
 
-def best_index(results: Sequence[CrossValidation], metric: Metric) -> int:
-    """The first of the best. Every metric is an error, but for accuracy and R squared."""
-    sign = -1 if metric in (metrics.accuracy, metrics.r2_score) else 1
-    return int(np.nanargmin([sign * result.mean for result in results]))
-
-
 def select(candidates: Any, X: Any, y: Any, folds: Any = None, **how: Any) -> Selection:
     """Choose among models, in a dict by name or in a list, on the same splits; then refit.
 
@@ -140,6 +144,6 @@ def select(candidates: Any, X: Any, y: Any, folds: Any = None, **how: Any) -> Se
         raise ValueError("the candidates mix classifiers and regressors, whose errors differ")
     trial = trial_for(models[0], X, y, folds, **how)
     results = trial.run(models)
-    best = best_index(results, trial.metric)
+    best = trial.best_of(results)
     winner = fitting.fitted(models[best], *as_pair(X, y), trial.seeds[0])
     return Selection(list(candidates)[best], winner, dict(zip(candidates, results)))

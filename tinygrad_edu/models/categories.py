@@ -10,6 +10,7 @@ from . import least_squares
 from .estimator import Regressor
 from .inputs import as_array, as_numbers, as_targets, check_table, distinct
 from .linear import PolynomialModel, warn_if_too_few_rows
+from .polynomials import check_size
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -47,10 +48,14 @@ class CategoryRegression(Regressor, PolynomialModel):
         y = as_targets(y, len(labels))
         self.categories_, codes = distinct(labels, "the category column")
         count = len(self.categories_)
-        self.basis_, own_columns, own_shrink = self._prepare(own)
-        self.shared_basis_, shared_columns, shared_shrink = self._prepare(shared)
-        self._check_option("category", count * own_columns.shape[1] <= 5000, _FEW_VALUES)
+        self.basis_, own_shrink = self._prepare(own)
+        self.shared_basis_, shared_shrink = self._prepare(shared)
+        check_size(len(y), count * len(own_shrink), f"{count:,} categories")
 
+        own_columns, shared_columns = (
+            self._design(self.basis_, own),
+            self.shared_basis_.design(shared),
+        )
         indicators = codes[:, None] == np.arange(count)
         per_category = (indicators[:, :, None] * own_columns[:, None, :]).reshape(len(y), -1)
         design = np.hstack([per_category, shared_columns[:, 1:]])
@@ -78,6 +83,3 @@ class CategoryRegression(Regressor, PolynomialModel):
         out = np.einsum("rt,rto->ro", self.basis_.design(own), weights)
         out += self.shared_basis_.design(shared) @ self.shared_weights_
         return out.reshape(len(out), *self.intercept_.shape[1:])
-
-
-_FEW_VALUES = "a column with few distinct values (5,000 coefficients in all at most)"

@@ -102,6 +102,8 @@ def as_classes(y: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:
     classes, codes = distinct(y.ravel(), "y")
     if classes.dtype.kind == "f" and np.any(classes != np.round(classes)):
         raise ValueError("Unknown label type: y is continuous, so use a regressor")
+    if len(classes) > max(1000, rows / 2):
+        raise ValueError(f"y has {len(classes):,} classes in {rows:,} rows: use a regressor")
     if len(classes) < 2:
         raise ValueError(f"y has only one class, {classes.tolist()[0]!r}: classifying needs two")
     return classes, codes

@@ -1,11 +1,13 @@
 """Minimise |design @ w - y|^2 + |shrink * w|^2, however close to parallel the columns are."""
 
 import contextlib
+from collections.abc import Callable
 
 import numpy as np
 
 # A direction in which the columns vary by less than this share holds only rounding errors.
 NEGLIGIBLE = 1e-13
+BLOCK = 2000  # rows
 
 
 def whitener(design: np.ndarray, shrink: np.ndarray) -> np.ndarray:
@@ -17,17 +19,9 @@ def whitener(design: np.ndarray, shrink: np.ndarray) -> np.ndarray:
     rows, columns = design.shape
     if columns > max(2 * rows, 500) and shrink.any():
         return _whitener_of_wide(design, shrink)
-    if columns <= rows or shrink.any():
-        gram = design.T @ design
-        gram[np.diag_indices(columns)] += shrink**2
-        used = np.flatnonzero(gram.diagonal())
-        sizes = np.sqrt(gram.diagonal()[used])
-        # Cholesky is several times faster than what follows, but loses twice the digits.
-        with contextlib.suppress(np.linalg.LinAlgError):
-            lower = np.linalg.cholesky(gram[np.ix_(used, used)] / sizes / sizes[:, None])
-            inverse = np.linalg.inv(lower).T
-            if np.sum(inverse**2) < 1e10:
-                return _spread_to(used, inverse / sizes[:, None], columns)
+    may_be_unique = columns <= rows or shrink.any()
+    if may_be_unique and (P := _cholesky_whitener(design.T @ design, shrink, 1e10)) is not None:
+        return P
     stacked = np.vstack([design, np.diag(shrink)]) if shrink.any() else design
     triangle = np.asarray(np.linalg.qr(stacked, mode="r"))
     sizes = np.linalg.norm(triangle, axis=0)
@@ -35,6 +29,20 @@ def whitener(design: np.ndarray, shrink: np.ndarray) -> np.ndarray:
     _, spreads, directions = np.linalg.svd(triangle[:, used] / sizes[used], full_matrices=False)
     kept = spreads > NEGLIGIBLE * spreads.max(initial=0)
     return _spread_to(used, directions[kept].T / spreads[kept] / sizes[used, None], columns)
+
+
+def _cholesky_whitener(gram: np.ndarray, shrink: np.ndarray, limit: float) -> np.ndarray | None:
+    """Several times faster than QR, but it loses twice the digits: None if more than `limit`."""
+    gram = gram + np.diag(shrink**2)
+    used = np.flatnonzero(gram.diagonal())
+    sizes = np.sqrt(gram.diagonal()[used])
+    with contextlib.suppress(np.linalg.LinAlgError):
+        inverse = np.linalg.inv(
+            np.linalg.cholesky(gram[np.ix_(used, used)] / sizes / sizes[:, None])
+        )
+        if np.sum(inverse**2) < limit:
+            return _spread_to(used, inverse.T / sizes[:, None], len(gram))
+    return None
 
 
 def _spread_to(used: np.ndarray, part: np.ndarray, columns: int) -> np.ndarray:
@@ -66,3 +74,18 @@ def solve(design: np.ndarray, y: np.ndarray, shrink: np.ndarray) -> tuple[np.nda
         if np.linalg.norm(downhill) <= 1e-12 * np.linalg.norm(y):
             break
     return weights, P.shape[1]
+
+
+def solve_in_blocks(
+    design_of: Callable[[np.ndarray], np.ndarray], X: np.ndarray, y: np.ndarray, shrink: np.ndarray
+) -> tuple[np.ndarray, int]:
+    """`solve`, in one pass that never holds the whole design, where that keeps 10 digits."""
+    if len(X) > 5 * max(BLOCK, len(shrink)):
+        gram, moments = np.zeros((len(shrink),) * 2), np.zeros((len(shrink), y.shape[1]))
+        for start in range(0, len(X), BLOCK):
+            block = design_of(X[start : start + BLOCK])
+            gram += block.T @ block
+            moments += block.T @ y[start : start + BLOCK]
+        if (P := _cholesky_whitener(gram, shrink, 1e5)) is not None:
+            return P @ (P.T @ moments), P.shape[1]
+    return solve(design_of(X), y, shrink)

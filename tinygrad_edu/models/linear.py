@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -26,21 +27,24 @@ class PolynomialModel(Estimator):
     standardize: bool = False
     fit_intercept: bool = True
 
-    def _prepare(self, X: np.ndarray) -> tuple[Basis, np.ndarray, np.ndarray]:
-        """The basis, its columns, and `shrink`: the penalty is the sum of (shrink * weight)^2."""
+    def _design(self, basis: Basis, X: np.ndarray) -> np.ndarray:
+        design = basis.design(X)
+        design[:, 0] = bool(self.fit_intercept)
+        return design
+
+    def _prepare(self, X: np.ndarray) -> tuple[Basis, np.ndarray]:
+        """The basis, and `shrink`: the penalty is the sum of (shrink * weight)^2."""
         self._check_count("degree", least=0)
         self._check_size("l2")
         # Centring mixes the powers, and the penalty is on each raw power's own coefficient.
         centred = self.fit_intercept and (self.degree == 1 or not self.l2)
         basis = Basis.around(X, self.degree, self.interactions, centred)
-        design = basis.design(X)
-        design[:, 0] = bool(self.fit_intercept)
-        shrink = np.sqrt(self.l2) * basis.units() if self.l2 else np.zeros(design.shape[1])
+        shrink = np.sqrt(self.l2) * basis.units()
         if self.standardize and self.l2 and len(X) > 1:
-            spreads = (polynomial_features(X, self.degree, self.interactions)).std(axis=0, ddof=1)
+            spreads = polynomial_features(X, self.degree, self.interactions).std(axis=0, ddof=1)
             shrink[1:] *= np.where(spreads > 0, spreads, 1)
         shrink[0] = 0
-        return basis, design, shrink
+        return basis, shrink
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -63,16 +67,19 @@ class LinearRegression(Regressor, PolynomialModel):
         self._check_option("lr", self.lr is None or self.solver != "exact", "None for this solver")
         X = self._start_fit(X)
         y = as_targets(y, len(X))
-        self.basis_, design, shrink = self._prepare(X)
+        self.basis_, shrink = self._prepare(X)
         targets = y.reshape(len(y), -1)
         mean = targets.mean(axis=0) * self.fit_intercept
+        design_of = partial(self._design, self.basis_)
         if self.solver == "exact":
-            self.weights_, self.rank_ = least_squares.solve(design, targets - mean, shrink)
+            self.weights_, self.rank_ = least_squares.solve_in_blocks(
+                design_of, X, targets - mean, shrink
+            )
             steps, problem = 1, ""
         else:
-            steps, problem = self._descend(design, targets - mean, shrink)
+            steps, problem = self._descend(design_of(X), targets - mean, shrink)
         self.weights_[0] += mean
-        warn_if_too_few_rows(self, len(X), design.shape[1] - (not self.fit_intercept))
+        warn_if_too_few_rows(self, len(X), len(shrink) - (not self.fit_intercept))
         coefficients = self.basis_.coefficients(self.weights_).reshape(-1, *y.shape[1:])
         self.intercept_, self.coef_ = coefficients[0], coefficients[1:].T
         return self._finish_fit(steps, problem)

@@ -32,6 +32,12 @@ def classification_loss(codes: np.ndarray, outputs: int, output: str) -> tuple[L
     return F.cross_entropy, codes
 
 
+def _separates(logits: np.ndarray, targets: np.ndarray) -> bool:
+    if targets.ndim == 1:
+        return np.array_equal(logits.argmax(axis=1), targets)
+    return bool(np.all((logits > 0) == targets, axis=0).any())
+
+
 @dataclass(eq=False, repr=False, kw_only=True)
 class LogisticRegression(Classifier, PolynomialModel):
     """Minimises the mean cross-entropy plus l2 / 2m * sum(w^2), by Newton's method or L-BFGS.
@@ -52,7 +58,8 @@ class LogisticRegression(Classifier, PolynomialModel):
         self.classes_, codes = as_classes(y, len(X))
         rows, outputs = len(X), 1 if len(self.classes_) == 2 else len(self.classes_)
         loss, targets = classification_loss(codes, outputs, self.output)
-        self.basis_, design, shrink = self._prepare(X)
+        self.basis_, shrink = self._prepare(X)
+        design = self._design(self.basis_, X)
 
         # With weights P @ u the cost is nearly round in u, whatever the columns' units are.
         P = whitener(design, shrink / TYPICAL_CURVATURE**0.5) * (rows / TYPICAL_CURVATURE) ** 0.5
@@ -78,7 +85,7 @@ class LogisticRegression(Classifier, PolynomialModel):
         coefficients = self.basis_.coefficients(self.weights_)
         self.intercept_, self.coef_ = coefficients[0], coefficients[1:].T
         problem = "" if found.converged else found.message
-        if not self.l2 and found.cost * rows < np.log(2):  # one wrong row would cost more than this
+        if not self.l2 and _separates(design @ self.weights_, targets):
             problem = "the classes are separable, so larger weights always fit better: set l2 > 0"
         return self._finish_fit(found.iterations, problem)
 

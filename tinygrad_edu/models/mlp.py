@@ -18,10 +18,12 @@ class MLP(Network):
     _: KW_ONLY
     activation: str = "relu"
 
+    _is_built_in = True
+
     def _build(self, outputs: int) -> nn.Module:
         self._check_choice("activation", *ACTIVATIONS)
         inputs = self.n_features_in_
-        widths = np.ravel(np.clip(3 * inputs, 64, 128) if self.hidden is None else self.hidden)
+        widths = np.ravel(np.clip(3 * inputs, 100, 200) if self.hidden is None else self.hidden)
         valid = not widths.size or (widths.dtype.kind == "i" and widths.min() > 0)
         self._check_option("hidden", valid, "a width, or a list of widths")
         layers: list[nn.Module] = []
@@ -37,14 +39,14 @@ class MLP(Network):
 class MLPClassifier(NetworkClassifier, MLP):
     """A network that minimises the mean cross-entropy plus l2 / 2m * sum(w^2).
 
-    hidden: the hidden layers' widths. By default one layer, of 3 x the features, within 64 to 128.
+    hidden: the hidden layers' widths. By default one, of 3 x the features, within 100 to 200.
     activation: "relu", "tanh" or "sigmoid".
     output: "softmax", or "sigmoid" for one for each class. Two classes always take one sigmoid.
     solver: "adam" on batches, or "lbfgs" or "cg" on all rows at once.
     max_iter: the limit on iterations. For Adam, one is a pass over the rows, or 50 steps if more.
     tol: the least fall in the loss that counts as progress; for the others, as in `minimize`.
-    early_stopping: hold out a tenth of the rows, and keep the weights that did best on them.
-        By default Adam does so from 200 rows up.
+    early_stopping: hold out 10-20% of the rows, and keep the weights that did best on them.
+        By default Adam does so from 50 rows up.
     standardize: scale each column to mean 0 and deviation 1, as measured on the training rows.
     compile: whether Adam's step runs through `jit`. By default it does if that is installed.
     """

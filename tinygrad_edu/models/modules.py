@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.modes import no_grad
+from .. import ops
+from ..engine.modes import enable_grad, no_grad
 from ..engine.value import Value
+from ..functions import tensor
 from ..functions.views import logits_of
 from ..nn import Module
 from .inputs import as_array, as_numbers, distinct
@@ -26,6 +28,7 @@ class _Custom(Network):
     build: Callable[[], Module]
     _: KW_ONLY
     l2: float = 0.0
+    lr: float = 0.01
     standardize: bool = False
 
     def _as_features(self, X: Any) -> np.ndarray:
@@ -40,26 +43,27 @@ class _Custom(Network):
         self._check_option("build", is_new, "a function that makes new weights at every call")
         return network
 
-    def _forward(self, network: Module, x: Any) -> Value:
-        return _by_row(network(x))
-
-
-def _by_row(outputs: Value) -> Value:
-    return outputs.reshape(-1, 1) if len(outputs.shape) == 1 else outputs
-
 
 @dataclass(eq=False, repr=False)
 class ModuleClassifier(_Custom, NetworkClassifier):
     """Trains `build()`, which gives a logit for each class, or one logit for two classes.
 
-    It may also end in a sigmoid. The options are those of `MLPClassifier`, but the defaults leave
-    the data unscaled and the weights unpenalised.
+    It may also end in a sigmoid. The options are those of `MLPClassifier`, but by default the data
+    are not scaled, the weights are not penalised, and lr is 0.01.
     """
 
-    def _forward(self, network: Module, x: Any) -> Value:
-        outputs = network(x)
+    def _count_outputs(self, network: Module, X: np.ndarray, allowed: set[int]) -> int:
+        with enable_grad():
+            node: Any = self._by_row(network.eval()(tensor(X[:2])))._node
+        while (op := getattr(node, "op", None)) in (ops.reshape, ops.permute, ops.cast):
+            node = node.parents[0]
+        if op in (ops.softmax, ops.sigmoid):  # taken for logits, they would give wrong predictions
+            raise ValueError(f"the Module ends in a {op.name}, but must give logits: leave it out")
+        return super()._count_outputs(network, X, allowed)
+
+    def _by_row(self, outputs: Value) -> Value:
         logits = logits_of(outputs)
-        return _by_row(outputs if logits is None else logits)
+        return super()._by_row(outputs if logits is None else logits)
 
 
 @dataclass(eq=False, repr=False)
@@ -71,7 +75,7 @@ def estimator_for(build: Callable[[], Module], sample: Module, X: Any, y: Any) -
     """A classifier if y holds labels or the Module has more outputs than y, else a regressor."""
     y = as_array(y, "y")
     with no_grad():
-        outputs = np.size(sample.eval()(_as_inputs(X)[:1]).numpy())
+        outputs = np.size(sample.eval()(tensor(_as_inputs(X)[:1])).numpy())
     if y.size > len(y):
         return ModuleRegressor(build)
     labels = distinct(y.ravel(), "y")[0]

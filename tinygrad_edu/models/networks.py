@@ -2,8 +2,7 @@
 
 import copy
 from dataclasses import KW_ONLY, dataclass
-from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from .estimator import Classifier, Estimator, Regressor
 from .inputs import as_classes, as_targets
 from .logistic import Loss, classification_loss
 
+Task = tuple[Module, Loss, np.ndarray]
 _ROWS_AT_ONCE = 4096  # in predicting: this bounds the memory that the hidden layers take
 
 
@@ -38,7 +38,7 @@ class Network(Estimator):
     _: KW_ONLY
     l2: float = 0.1
     solver: str = "adam"
-    lr: float = 0.01
+    lr: float = 0.005
     batch_size: int | None = None
     max_iter: int = 1000
     tol: float = 1e-4
@@ -47,17 +47,17 @@ class Network(Estimator):
     compile: bool | None = None
     random_state: int | None = None
 
-    if TYPE_CHECKING:
-        network_: Module = Module()
+    _is_built_in = False
 
     def _build(self, outputs: int) -> Module:
         raise NotImplementedError
 
-    def _forward(self, network: Module, x: Any) -> Value:
-        return network(x)
+    def _by_row(self, outputs: Value) -> Value:
+        """The network's outputs as the loss takes them: (rows, outputs)."""
+        return outputs.reshape(-1, 1) if len(outputs.shape) == 1 else outputs
 
-    def _task(self, y: Any, X: np.ndarray) -> tuple[Loss, np.ndarray]:
-        """Build `network_` for these targets. Gives the loss, and the targets as it takes them."""
+    def _task(self, y: Any, X: np.ndarray) -> Task:
+        """A new network for these targets, its loss, and the targets as that takes them."""
         raise NotImplementedError
 
     def _scaled(self, X: np.ndarray, dtype: Any) -> np.ndarray:
@@ -73,28 +73,30 @@ class Network(Estimator):
         if self.batch_size is not None:
             self._check_count("batch_size")
         if self.solver != "adam":
-            self._check_option("batch_size", not self.batch_size, "None for this solver")
-            self._check_option("early_stopping", not self.early_stopping, "False for this solver")
+            for name in ("lr", "batch_size", "early_stopping", "compile"):
+                is_unused = getattr(self, name) in (getattr(type(self), name), False)
+                self._check_option(name, is_unused, "left out, since only Adam uses it")
         X = self._start_fit(X)
         self.x_scaling_ = _mean_and_spread(X, self.standardize)
         seed = generator().integers(2**31) if self.random_state is None else self.random_state
         with seeded(int(seed)):
-            costs, problem = self._train(X, *self._task(y, X))
+            self.network_, loss, targets = self._task(y, X)
+            costs, problem = self._train(X, loss, targets)
         self.loss_curve_ = np.array(costs)
         return self._finish_fit(len(costs) - (self.solver != "adam"), problem)
 
     def _train(self, X: np.ndarray, loss: Loss, y: np.ndarray) -> tuple[Any, str]:
-        network: Module = self.network_
+        network = self.network_
         dtype = next(network.parameters()).dtype if self.solver == "adam" else np.float64
         train = self._scaled(X, dtype), y.astype(dtype) if y.dtype.kind == "f" else y
 
-        def error(x: Any, y: Any) -> Value:
-            return loss(self._forward(network, x), y)
+        def loss_of(outputs: Value, y: Value) -> Value:
+            return loss(self._by_row(outputs), y)
 
         if self.solver != "adam":
-            rows, weights = tuple(map(wrap, train)), list(penalised(network).values())
+            (x, targets), weights = map(wrap, train), list(penalised(network).values())
             found = minimize(
-                lambda _: error(*rows) + penalty(weights, self.l2, len(X)),
+                lambda _: loss_of(network(x), targets) + penalty(weights, self.l2, len(X)),
                 network.eval(),
                 self.solver,
                 max_iter=self.max_iter,
@@ -103,36 +105,37 @@ class Network(Estimator):
             )
             return found.costs, "" if found.converged else found.message
 
-        watched = None
-        if len(X) >= 200 if self.early_stopping is None else self.early_stopping:
+        validation = None
+        if len(X) >= 50 if self.early_stopping is None else self.early_stopping:
             self._check_option("early_stopping", len(X) >= 20, "False for fewer than 20 rows")
-            parts = np.split(generator().permutation(len(X)), [len(X) // 10])
+            held_out = int(np.clip(40, len(X) // 10, len(X) // 5))
+            parts = np.split(generator().permutation(len(X)), [held_out])
             validation, train = [(train[0][part], train[1][part]) for part in parts]
-            watched = partial(error, *map(wrap, validation))
         return anneal(
             network,
-            error,
+            loss_of,
             train,
-            watched,
+            validation,
             l2=self.l2,
             lr=self.lr,
             batch_size=int(self.batch_size or (64 if len(X) < 4000 else 256)),
             max_iter=self.max_iter,
             tol=self.tol,
             compile=compiler.available() if self.compile is None else self.compile,
+            built_in=self._is_built_in,
         )
 
     def _outputs(self, X: Any) -> np.ndarray:
         # In float64, so that a row's result does not depend on which rows come with it.
         X = self._scaled(self._features_like_fit(X), np.float64)
         network = copy.deepcopy(self.network_).double()
-        blocks = np.split(X, range(_ROWS_AT_ONCE, len(X), _ROWS_AT_ONCE))
+        blocks = map(wrap, np.split(X, range(_ROWS_AT_ONCE, len(X), _ROWS_AT_ONCE)))
         with no_grad():
-            return np.concatenate([self._forward(network, block).numpy() for block in blocks])
+            return np.concatenate([self._by_row(network(block)).numpy() for block in blocks])
 
-    def _count_outputs(self, X: np.ndarray, allowed: set[int]) -> int:
+    def _count_outputs(self, network: Module, X: np.ndarray, allowed: set[int]) -> int:
         with no_grad():
-            shape = self._forward(self.network_.eval(), self._scaled(X[:2], np.float64)).shape
+            shape = self._by_row(network.eval()(wrap(self._scaled(X[:2], np.float64)))).shape
         if len(shape) != 2 or shape[1] not in allowed:
             raise ValueError(
                 f"the Module gives outputs of shape {shape[1:]} for a row, but this y needs "
@@ -145,13 +148,13 @@ class Network(Estimator):
 class NetworkClassifier(Classifier, Network):
     output: str = "softmax"
 
-    def _task(self, y: Any, X: np.ndarray) -> tuple[Loss, np.ndarray]:
+    def _task(self, y: Any, X: np.ndarray) -> Task:
         self._check_choice("output", "softmax", "sigmoid")
         self.classes_, codes = as_classes(y, len(X))
         classes = len(self.classes_)
-        self.network_ = self._build(1 if classes == 2 else classes)
-        outputs = self._count_outputs(X, {classes, 1 if classes == 2 else classes})
-        return classification_loss(codes, outputs, self.output)
+        network = self._build(1 if classes == 2 else classes)
+        outputs = self._count_outputs(network, X, {classes, 1 if classes == 2 else classes})
+        return network, *classification_loss(codes, outputs, self.output)
 
     def _logits(self, X: Any) -> np.ndarray:
         return self._outputs(X)
@@ -159,13 +162,13 @@ class NetworkClassifier(Classifier, Network):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class NetworkRegressor(Regressor, Network):
-    def _task(self, y: Any, X: np.ndarray) -> tuple[Loss, np.ndarray]:
+    def _task(self, y: Any, X: np.ndarray) -> Task:
         y = as_targets(y, len(X))
         self.y_scaling_, self.y_ndim_ = _mean_and_spread(y, self.standardize), y.ndim
         targets = ((y - self.y_scaling_[0]) / self.y_scaling_[1]).reshape(len(y), -1)
-        self.network_ = self._build(targets.shape[1])
-        self._count_outputs(X, {targets.shape[1]})
-        return squared_error, targets
+        network = self._build(targets.shape[1])
+        self._count_outputs(network, X, {targets.shape[1]})
+        return network, squared_error, targets
 
     def predict(self, X: Any) -> np.ndarray:
         outputs = self._outputs(X) * self.y_scaling_[1] + self.y_scaling_[0]

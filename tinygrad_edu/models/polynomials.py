@@ -14,17 +14,22 @@ import numpy as np
 from .inputs import as_features
 
 Term = tuple[int, ...]  # the columns that are multiplied: (0, 0, 1) is x0^2 x1, and () is 1
-MAX_TERMS = 20_000
+MAX_TERMS, MAX_ENTRIES = 10_000, 10**9
+
+
+def check_size(rows: int, terms: int, cause: str) -> None:
+    if terms > MAX_TERMS or rows * terms > MAX_ENTRIES:
+        raise ValueError(
+            f"{cause} would take {terms:,} terms; the limits are {MAX_TERMS:,}, and "
+            f"{MAX_ENTRIES:,} for terms x rows: use fewer, or pass interactions=False"
+        )
 
 
 def terms_of(features: int, degree: int, interactions: bool) -> list[Term]:
     """1, then x0, x1, ..., then x0^2, x0 x1, x1^2, ..., and so on."""
     count = math.comb(features + degree, degree) if interactions else 1 + features * degree
-    if degree > 1 and count > MAX_TERMS:
-        raise ValueError(
-            f"degree {degree} in {features} features makes {count:,} terms, and the limit is "
-            f"{MAX_TERMS:,}: lower the degree, or pass interactions=False"
-        )
+    if degree > 1:
+        check_size(1, count, f"degree {degree} in {features} features")
     columns, degrees = range(features), range(1, degree + 1)
     if not interactions:
         return [(), *((j,) * k for k in degrees for j in columns)]
@@ -55,6 +60,8 @@ class Basis(NamedTuple):
     def design(self, X: np.ndarray) -> np.ndarray:
         """A column for each term, the constant first."""
         terms, linear = self.terms, 1 + X.shape[1] * min(self.degree, 1)
+        if self.degree > 1:
+            check_size(len(X), len(terms), f"degree {self.degree} on {len(X):,} rows")
         design = np.empty((len(X), len(terms)), order="F" if self.degree > 1 else "C")
         design[:, 0] = 1
         if self.degree:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from ..engine.modes import using
 from ..engine.transforms import _map_tree
 from ..engine.value import Value
 from ..functions import cat
+from .blas import scipy_on_one_thread
 from .methods import SGD, Adagrad
 
 
@@ -29,7 +30,7 @@ class Minimum:
     converged: bool
     message: str
     costs: np.ndarray
-    path: np.ndarray | None = field(default=None)
+    path: np.ndarray | None = None
 
     @property
     def iterations(self) -> int:
@@ -229,7 +230,7 @@ def minimize(
     try:
         if unrolled.is_module:
             start.double()  # line searches need more digits than float32 has
-        with using(grad=True, needs_graph=True):
+        with using(grad=True, needs_graph=True), scipy_on_one_thread():
             vector, problem = _METHODS[method](unrolled, _Run(method, max_iter, tol, lr, note))
     finally:
         unrolled.load(vector)
