@@ -100,6 +100,7 @@ def test_adam_minimises_the_stated_cost_compiled_or_not():
     best = Linear(l2=30).fit(X, y).predict(X)
     for compile in (False, None):
         line = models.MLPRegressor((), l2=30, standardize=False, tol=0, compile=compile)
+        line.set_params(lr=0.02, early_stopping=False)
         np.testing.assert_allclose(line.fit(X, y).predict(X), best, atol=1e-3)
 
 
@@ -118,6 +119,7 @@ def test_mlp_regressor_is_repeatable_and_says_when_it_stops_short():
         (Linear(), [[1], [np.nan]], [1, 2], "NaN.*row 1, column 0"),
         (Linear(), [1, 2], [1, 2], r"reshape\(-1, 1\)"),
         (Linear(), [["a"], ["b"]], [1, 2], "encode categories"),
+        (Linear(), np.array([["2020"], ["NaT"]], "datetime64"), [1, 2], "holds dates"),
         (Linear(), [[1], [2]], [1], "2 rows, but y has shape"),
         (Linear(1.5), [[1], [2]], [1, 2], "degree must be a whole number"),
         (Linear(l2=-1), [[1], [2]], [1, 2], "l2 must be 0 or more"),

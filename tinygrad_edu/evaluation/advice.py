@@ -54,7 +54,7 @@ class Advice:
 
 _REASONS = {
     "more data": "the gap between the curves narrows as rows are added",
-    "fewer features": "the model has more freedom than these rows can pin down",
+    "fewer features": "or fewer hidden units; the model has more freedom than these rows pin down",
     "higher lambda": "a penalty on the weights smooths the fit",
     "more features": "more rows will not help, but new columns or hidden units may",
     "polynomial features": "they let the fit bend",

@@ -78,7 +78,7 @@ def anneal(
         if not np.isfinite(loss := costs[-1]):
             raise FloatingPointError(f"the loss became {loss}: lower lr, or scale the inputs")
         network.eval()
-        if validation:
+        if validation and len(validation[0]):
             with no_grad():
                 loss = loss_of(network(wrap(validation[0])), wrap(validation[1])).item()
             if loss < lowest:

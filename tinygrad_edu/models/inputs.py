@@ -28,10 +28,13 @@ def as_array(data: Any, name: str) -> np.ndarray:
 def as_numbers(data: Any, name: str) -> np.ndarray:
     """Finite float64 numbers."""
     array = as_array(data, name)
+    if array.dtype.kind in "mM":
+        raise ValueError(f"{name} holds dates or durations: turn them into numbers, such as days")
     try:
         array = array.astype(np.float64, copy=False)
-    except ValueError as error:
-        raise ValueError(f"{name} must hold numbers ({error}): encode categories first") from None
+    except (TypeError, ValueError) as error:
+        fix = "encode categories, and fill in missing entries"
+        raise type(error)(f"{name} must hold numbers ({error}): {fix}") from None
     if not (finite := np.isfinite(array)).all():
         first = np.argwhere(~np.atleast_1d(finite))[0]
         place = ", ".join(f"{axis} {i}" for axis, i in zip(("row", "column"), first))

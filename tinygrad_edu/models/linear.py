@@ -39,7 +39,7 @@ class PolynomialModel(Estimator):
         # Centring mixes the powers, and the penalty is on each raw power's own coefficient.
         centred = self.fit_intercept and (self.degree == 1 or not self.l2)
         basis = Basis.around(X, self.degree, self.interactions, centred)
-        shrink = np.sqrt(self.l2) * basis.units()
+        shrink = np.minimum(np.sqrt(self.l2) * basis.units(), 1e150)  # its square must be finite
         if self.standardize and self.l2 and len(X) > 1:
             spreads = polynomial_features(X, self.degree, self.interactions).std(axis=0, ddof=1)
             shrink[1:] *= np.where(spreads > 0, spreads, 1)

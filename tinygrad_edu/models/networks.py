@@ -108,9 +108,8 @@ class Network(Estimator):
         validation = None
         if len(X) >= 50 if self.early_stopping is None else self.early_stopping:
             self._check_option("early_stopping", len(X) >= 20, "False for fewer than 20 rows")
-            held_out = int(np.clip(40, len(X) // 10, len(X) // 5))
-            parts = np.split(generator().permutation(len(X)), [held_out])
-            validation, train = [(train[0][part], train[1][part]) for part in parts]
+            held = self._held_out(y)
+            validation, train = [(train[0][part], train[1][part]) for part in (held, ~held)]
         return anneal(
             network,
             loss_of,
@@ -124,6 +123,10 @@ class Network(Estimator):
             compile=compiler.available() if self.compile is None else self.compile,
             built_in=self._is_built_in,
         )
+
+    def _held_out(self, y: np.ndarray) -> np.ndarray:
+        """Which rows early stopping watches: 40, but within a tenth to a fifth of them."""
+        return generator().permutation(len(y)) < np.clip(40, len(y) // 10, len(y) // 5)
 
     def _outputs(self, X: Any) -> np.ndarray:
         # In float64, so that a row's result does not depend on which rows come with it.
@@ -155,6 +158,11 @@ class NetworkClassifier(Classifier, Network):
         network = self._build(1 if classes == 2 else classes)
         outputs = self._count_outputs(network, X, {classes, 1 if classes == 2 else classes})
         return network, *classification_loss(codes, outputs, self.output)
+
+    def _held_out(self, y: np.ndarray) -> np.ndarray:
+        held = super()._held_out(y)
+        held[np.unique(y, axis=0, return_index=True)[1]] = False  # every class is trained on
+        return held
 
     def _logits(self, X: Any) -> np.ndarray:
         return self._outputs(X)
