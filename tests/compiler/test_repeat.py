@@ -17,7 +17,8 @@ INSIDE = [
     "rows", "float32", "strided", "value", "tracked_input", "scale", "activation", "axis",
     "detach", "no_grad", "keep_hidden", "keep_logits", "keep_detached", "keep_weight", "read",
     "hidden_grad", "slope", "seed", "free", "twice", "accumulate", "no_step", "two_steps", "clip",
-    "set_grad", "write_weight", "after_step", "bad_label", "only_forward", "same_array", "zero_after",
+    "set_grad", "write_weight", "after_step", "bad_label", "only_forward",
+    "same_array", "zero_after",
 ]  # fmt: skip
 BETWEEN = [
     "lr", "decay", "eval", "freeze", "read_weight", "hold_weight", "hold_view",
