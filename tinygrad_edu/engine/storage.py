@@ -89,13 +89,13 @@ ONE_HOLDER = most_references([object()])
 
 def holds_alone(holder: Any, attribute: str) -> bool:
     """Whether nothing but this attribute can reach its array's memory."""
-    held = [getattr(holder, attribute)]
-    if (base := held[0].base) is not None:
-        if type(base) is not np.ndarray or base.base is not None or not held[0].flags.carray:
-            return False
-        held.append(base)
-        del base
-    return most_references(held) <= ONE_HOLDER + 1
+    if sys.getrefcount(getattr(holder, attribute)) > ONE_HOLDER:
+        return False
+    array = getattr(holder, attribute)
+    if array.base is None:
+        return True
+    owned = type(array.base) is np.ndarray and array.base.base is None
+    return owned and array.flags.carray and sys.getrefcount(array.base) <= ONE_HOLDER
 
 
 def aligned_empty(shape: Shape, dtype: np.dtype) -> np.ndarray:

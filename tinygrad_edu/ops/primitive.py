@@ -17,12 +17,16 @@ Rule = Callable[..., Data]
 
 FLOAT64 = np.dtype(np.float64)
 PRIMITIVES: dict[str, "Primitive"] = {}  # the built-in ones, by name
+_TRACED_TYPES: set[type] = set()  # asking this is three times as quick as `isinstance`
 
 
 class Traced:
     """A stand-in for an array, which is told of every primitive that is applied to it."""
 
     __slots__ = ()
+
+    def __init_subclass__(cls) -> None:
+        _TRACED_TYPES.add(cls)
 
     def _apply(self, op: "Primitive", args: tuple[Any, ...]) -> Any:
         raise NotImplementedError
@@ -54,7 +58,7 @@ class Primitive:
     def __call__(self, *args: Any) -> Data:
         """Raw data gives raw data. A Traced argument decides for itself what happens."""
         for arg in args:
-            if isinstance(arg, Traced):
+            if type(arg) in _TRACED_TYPES:
                 return arg._apply(self, args)
         out = self.forward(*args)
         return out if type(out) is np.ndarray and out.ndim else settle(out)

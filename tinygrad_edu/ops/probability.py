@@ -27,21 +27,30 @@ def _total(powers: Data, axes: Axes) -> Data:
     return maximum(sum_(powers, axes, True), 1.0)
 
 
-def _by_columns(x: Data) -> Data:
-    """NumPy is slow along short rows, so lay a matrix of them out by columns."""
-    return np.asfortranarray(x) if type(x) is np.ndarray and x.ndim == 2 and x.shape[1] < 48 else x
-
-
 def _softmax(x: Data, axes: Axes) -> Data:
-    x = _by_columns(x)
     powers = exp(x - _peak(x, axes))
     return powers / _total(powers, axes)
 
 
 def _log_softmax(x: Data, axes: Axes) -> Data:
-    x = _by_columns(x)
     shifted = x - _peak(x, axes)
     return shifted - log(_total(exp(shifted), axes))
+
+
+def _in_numpy(x: Data, axes: Axes, logarithm: bool) -> Data:
+    """The same two, in half the calls and with one temporary: they end most networks."""
+    if type(x) is not np.ndarray:
+        return (_log_softmax if logarithm else _softmax)(x, axes)
+    if x.ndim == 2 and x.shape[1] < 48:  # NumPy is slow along short rows, and fast along columns
+        x = np.asfortranarray(x)
+    shifted = x - np.maximum.reduce(x, axes, keepdims=True, initial=-_largest(x.dtype))
+    powers = np.exp(shifted, out=None if logarithm else shifted)
+    total = np.maximum(np.add.reduce(powers, axes, keepdims=True), 1)
+    if logarithm:
+        shifted -= np.log(total)
+        return shifted
+    powers /= total
+    return powers
 
 
 def _logsumexp(x: Data, axes: Axes, keepdims: bool) -> Data:
@@ -57,17 +66,19 @@ def _logsumexp_rule(g: Data, out: Data, x: Data, axes: Axes, keepdims: bool) -> 
     return shield(g, g * softmax(x, axes))
 
 
-softmax = fused(
+softmax = Primitive(
     "softmax",
-    _softmax,
-    lambda g, out, x, axes: out * (g - sum_(g * out, axes, True)),
+    lambda x, axes: _in_numpy(x, axes, logarithm=False),
+    [lambda g, out, x, axes: out * (g - sum_(g * out, axes, True))],
+    expand=_softmax,
     settings=1,
     shielded=True,
 )
-log_softmax = fused(
+log_softmax = Primitive(
     "log_softmax",
-    _log_softmax,
-    lambda g, out, x, axes: g - exp(out) * sum_(g, axes, True),
+    lambda x, axes: _in_numpy(x, axes, logarithm=True),
+    [lambda g, out, x, axes: g - exp(out) * sum_(g, axes, True)],
+    expand=_log_softmax,
     settings=1,
     shielded=True,
 )
@@ -75,7 +86,7 @@ logsumexp = fused("logsumexp", _logsumexp, _logsumexp_rule, settings=2)
 
 
 def _cross_entropy_rule(g: Data, out: Data, logits: Data, labels: Data) -> Data:
-    g = restore_axes(g, logits, (1,))
+    g = reshape(g, (logits.shape[0], 1))
     return shield(g, g * (softmax(logits, (1,)) - one_hot(labels, logits.shape[1], logits.dtype)))
 
 
@@ -83,7 +94,14 @@ def _cross_entropy(logits: Data, labels: Data) -> Data:
     return -pick(log_softmax(logits, (1,)), labels)
 
 
+@cache
+def _identity(size: int, dtype: np.dtype) -> np.ndarray:
+    return np.eye(size, dtype=dtype)
+
+
 def _one_hot(labels: Data, classes: int, dtype: np.dtype) -> Data:
+    if classes < 48:
+        return _identity(classes, dtype).take(labels, 1).T  # by columns, as softmax's result is
     out = np.zeros((len(labels), classes), dtype)
     out[np.arange(len(labels)), labels] = 1
     return out

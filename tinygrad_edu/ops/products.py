@@ -24,6 +24,8 @@ def as_rows(x: Data) -> Data:
 
 
 def _matmul(a: Data, b: Data) -> Data:
+    if a.ndim == 2 == b.ndim and a.size < 2**13 and a.shape[1] > 1:  # `dot` is quicker to start
+        return a.dot(b)
     if a.ndim > 2 and b.ndim == 2:  # one large product beats a batch of small ones
         return (as_rows(a) @ b).reshape(*a.shape[:-1], b.shape[1])
     return a @ b
