@@ -59,7 +59,7 @@ class Jitted:
         except IndexError:
             tape = Tape(plans)
         plans.used = []
-        MODE.set(tuple.__new__(Mode, (mode.grad, tape, False, None)))
+        MODE.set(Mode(mode.grad, tape))
         try:
             return self._function(*args, **kwargs)
         finally:
