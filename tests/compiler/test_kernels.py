@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tinygrad_edu as tg
+import tinygrad_edu.nn.functional as F
 from tinygrad_edu.compiler.backend.runner import IS_X86
 
 SIZES = st.sampled_from([1, 2, 3, 5, 8, 15, 16, 17, 31, 33, 64, 65, 100, 130])
@@ -114,3 +115,38 @@ def test_other_vector_widths_and_thread_counts(cpu, threads, profile):
     environment = {**os.environ, **settings, "HYPOTHESIS_PROFILE": profile}
     run = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout[-3000:]
+
+
+@FEW
+@given(SIZES, SIZES, SIZES, st.permutations(range(3)), DTYPES)
+def test_operands_in_different_layouts(a, b, c, order, dtype):
+    x = whole_numbers((a, b, c), dtype)
+    y = whole_numbers(x.transpose(order).shape, dtype)
+
+    def f(x, y):
+        return np.transpose(x, order) * y[::-1] - np.transpose(x[:, ::-1], order)
+
+    np.testing.assert_array_equal(compiled(f, x, y), f(x, y), strict=True)
+
+
+@FEW
+@given(st.data(), st.integers(1, 2), st.sampled_from([1, 3, 20]), st.sampled_from([1, 5, 17]))
+def test_convolution_and_pooling_with_their_gradients(data, groups, depth, width):
+    def pair(low, high):
+        return data.draw(st.tuples(*[st.integers(low, high)] * 2))
+
+    how = {"stride": pair(1, 3), "padding": pair(0, 3), "dilation": pair(1, 2), "groups": groups}
+    x = whole_numbers(
+        (data.draw(st.sampled_from([1, 9])), groups * depth, *pair(13, 19)), np.float32
+    )
+    w = whole_numbers((groups * width, depth, *pair(1, 4)), np.float32)
+    pool = pair(1, 3), pair(1, 2)
+
+    def total(x, w):
+        return F.max_pool2d(F.conv2d(x, w, **how).relu(), *pool).sum()
+
+    def f(x, w):
+        value, gradients = tg.value_and_grad(total, (0, 1))(x, w)
+        return tg.cat([part.flatten() for part in (value, *gradients)])
+
+    np.testing.assert_array_equal(compiled(f, x, w), f(tg.tensor(x), tg.tensor(w)).numpy())

@@ -7,7 +7,7 @@ up in this source: only numbers and the names of primitives.
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 from ..ops import Shape
@@ -19,7 +19,6 @@ from .jobs import (
     Calc,
     Expr,
     Job,
-    Number,
     Reduction,
     accesses,
     dense_strides,
@@ -31,11 +30,8 @@ from .jobs import (
     weight,
 )
 from .tiling import ceil_div
+from .writer import PANEL, Writer
 
-SYMBOLS = {
-    "add": "+", "sub": "-", "mul": "*", "div": "/", "less": "<", "less_equal": "<=",
-    "equal": "==", "not_equal": "!=", "logical_and": "&", "logical_or": "|",
-}  # fmt: skip
 WORTH_SHARING = 3000  # cycles; handing work to another thread takes a few hundred
 
 
@@ -57,31 +53,21 @@ def cycles(kernel: Kernel) -> float:
 
 
 def write_loops(kernel: Kernel, threads: int) -> Loops:
-    return Writer(kernel, threads if cycles(kernel) > WORTH_SHARING else 1).write()
+    return KernelWriter(kernel, threads if cycles(kernel) > WORTH_SHARING else 1).write()
 
 
-class Writer:
+class KernelWriter(Writer):
     def __init__(self, kernel: Kernel, threads: int) -> None:
         self.threads = threads
         self.stored = [kernel.is_stored(job) for job in kernel.jobs]
         self.jobs, self.shape = _with_merged_axes(list(kernel.jobs.values()), kernel.shape)
         first = self.jobs[0]
         self.reduction = first.value if isinstance(first.value, Reduction) else None
-        self.rank = len(self.shape)
-        self.sizes = self.shape + (self.reduction.shape if self.reduction else ())
-        self.lanes = tiling.lanes_of(first.target.dtype if self.reduction else _widest(self.jobs))
-        self.lanes = min(self.lanes, 1 << (max(self.sizes[self.rank - 1 :]) - 1).bit_length())
-
-        self.lines: list[str] = []
-        self.head: list[str] = []  # what no loop changes
-        self.depth = 1
-        self.arguments: dict[tuple[Buffer, int], str] = {}
-        self.index = dict.fromkeys(range(len(self.sizes)), "0")
-        self.shared: int | None = None
-        self.known: dict[str, str] = {}  # the name of each expression computed so far
-        self.fixed: dict[str, str] = {}  # and of each in the head
-        self.written: dict[Access, str] = {}
-        self.names = (f"v{i}" for i in itertools.count())
+        over = self.reduction.shape if self.reduction else ()
+        super().__init__(self.shape + over, len(self.shape))
+        lanes = tiling.lanes_of(first.target.dtype if self.reduction else _widest(self.jobs))
+        self.lanes = min(lanes, 1 << (max(self.sizes[self.rank - 1 :]) - 1).bit_length())
+        self.scratch = Buffer(0, first.target.dtype)  # for `_pack`
 
     def write(self) -> Loops:
         if self.reduction is None:
@@ -109,7 +95,49 @@ class Writer:
         width = self.lanes * (4 if self.shape[last] <= 4 * self.lanes else 2 if light else 1)
         if target.lookup:  # rows may repeat, so they are added one at a time, in order
             self.threads, width = 1, 1 if target.lookup.strides[last] else width
+        elif crosswise := self._crosswise():
+            return self._in_squares(*crosswise)
         self._for_each_vector(width, lambda width: self._finish(width, None))
+
+    def _crosswise(self) -> tuple[int, list[Access]] | None:
+        """An axis along which some operands lie in a row, although the result does not."""
+        last = self.rank - 1
+        reads = dict.fromkeys(a for job in self.jobs for a in job.reads() if not a.lookup)
+        for axis in range(last):
+            found = [a for a in reads if a.strides[axis] == 1 and abs(a.strides[last]) > 1]
+            found = [
+                a
+                for a in found
+                if a.dtype.kind == "f" and not any(a.buffer is j.target.buffer for j in self.jobs)
+            ]
+            if found and min(self.shape[axis], self.shape[last]) >= max(self.lanes // 2, 4):
+                return axis, found
+        return None
+
+    def _in_squares(self, axis: int, crosswise: list[Access]) -> None:
+        """Work on squares of lanes by lanes, and transpose those operands in registers."""
+        last, side = self.rank - 1, min(self.lanes, self.shape[axis])
+        self._share(
+            {**dict.fromkeys(range(last), 1), axis: side, last: self.lanes}, range(self.rank)
+        )
+
+        def square(width: int) -> None:
+            for i, access in enumerate(crosswise):
+                self.line(f"square{i} = Local({access.dtype}, {side * self.lanes})")
+                source = f"{self.array(access)}.at({self.address(access)})"
+                self.line(
+                    f"transpose({source}, {access.strides[last]}, {width}, {side}, square{i})"
+                )
+            with self.loop_within(axis, "row", start, side):
+                for i, access in enumerate(crosswise):
+                    self.written[access] = self.name(
+                        f"square{i}.load(row * {self.lanes}, {self.lanes})"
+                    )
+                self._finish(width, None)
+
+        with self.loops([other for other in range(last) if other != axis]), self.loop(axis, side):
+            start = self._step_back(axis, side)
+            self.tiles(last, self.lanes, square)
 
     def _reduction(self, reduction: Reduction) -> None:
         last, inner, body = self.rank - 1, len(self.sizes) - 1, reduction.operands[0]
@@ -197,7 +225,8 @@ class Writer:
         """Copy the columns that the next tiles will all use to where they can be read in order."""
         last, inner = self.rank - 1, len(self.sizes) - 1
         padded = ceil_div(width, self.lanes) * self.lanes
-        self.line(f"panel = {self.array(self._scratch(size * self.threads))}.at(thread * {size})")
+        self.scratch.size = size * self.threads
+        self.line(f"panel = {self.array(Access(self.scratch, ()))}.at(thread * {size})")
         strides = dense_strides((*self.sizes[self.rank :], padded))[:-1]
         panel = Access(PANEL, (0,) * last + (1,) + strides)
         with self.loops(range(self.rank, inner)):
@@ -212,11 +241,6 @@ class Writer:
                     row = self.value(vector, last, width)
                     self.line(f"panel.store({self.address(panel)}, {row}, {padded})")
         return panel
-
-    def _scratch(self, size: int) -> Access:
-        if not hasattr(self, "scratch"):
-            self.scratch = Access(Buffer(size, self.jobs[0].target.dtype), ())
-        return self.scratch
 
     def _finish_row(self, reduction: Reduction, position: str, width: int, padded: int) -> None:
         if reduction.incoming is not None:
@@ -242,11 +266,9 @@ class Writer:
             assert value
             self.written[job.target] = value
             if is_stored:
-                place = self._place(job.target, last, width)
+                place = self.place(job.target, last, width)
                 self.line(f"{self.array(job.target)}.store({place[0]}, {value}, {place[1]})")
         self.written.clear()
-
-    # Loops
 
     def _for_each_vector(self, width: int, body: Callable[[int], None]) -> None:
         last = self.rank - 1
@@ -258,111 +280,6 @@ class Writer:
         if self.threads > 1:
             counts = {axis: ceil_div(self.shape[axis], steps[axis]) for axis in preferred}
             self.shared = tiling.shared_axis(counts, self.threads)
-
-    def line(self, text: str) -> None:
-        self.lines.append("    " * self.depth + text)
-
-    @contextmanager
-    def block(self, opening: str) -> Iterator[None]:
-        self.line(f"{opening}:")
-        outside = dict(self.known), dict(self.index)
-        self.depth += 1
-        yield
-        self.depth -= 1
-        self.known, self.index = outside
-
-    @contextmanager
-    def loop(self, axis: int, step: int = 1) -> Iterator[None]:
-        if step >= self.sizes[axis]:
-            yield
-            return
-        name = f"i{axis}" if axis < self.rank else f"k{axis - self.rank}"
-        kind = "my_share" if axis == self.shared else "range"
-        steps = f"0, {self.sizes[axis]}, {step}" if step > 1 else self.sizes[axis]
-        with self.block(f"for {name} in {kind}({steps})"):
-            self.index[axis] = name
-            yield
-
-    @contextmanager
-    def loops(self, axes: Sequence[int]) -> Iterator[None]:
-        with ExitStack() as stack:
-            for axis in axes:
-                stack.enter_context(self.loop(axis))
-            yield
-
-    @contextmanager
-    def loop_within(self, axis: int, name: str, start: str, stop: int) -> Iterator[None]:
-        with self.block(f"for {name} in range({start}, {stop})"):
-            self.index[axis] = name if self.index[axis] == "0" else f"({self.index[axis]} + {name})"
-            yield
-
-    def tiles(self, axis: int, width: int, body: Callable[[int], None]) -> None:
-        """Run `body(width)` along an axis, and a narrower one on what is left at its end."""
-        size = self.sizes[axis]
-        left_over = size % width
-        with self.loop(axis, width):
-            if size <= width or not left_over:
-                return body(min(size, width))
-            for test, count in (("<", width), ("==", left_over)):
-                with self.block(f"with when({self.index[axis]} {test} {size - left_over})"):
-                    body(count)
-
-    # Expressions
-
-    def array(self, access: Access) -> str:
-        if access.buffer is PANEL:
-            return "panel"
-        return self.arguments.setdefault((access.buffer, access.offset), f"a{len(self.arguments)}")
-
-    def address(self, access: Access) -> str:
-        strides = access.strides
-        if access.buffer is PANEL:  # it holds only the current columns
-            strides = (0,) * self.rank + strides[self.rank :]
-        steps = [(self.index[axis], n) for axis, n in enumerate(strides) if n]
-        return " + ".join(i if n == 1 else f"{i} * {n}" for i, n in steps if i != "0") or "0"
-
-    def _place(self, access: Access, axis: int, width: int) -> tuple[str, str]:
-        """An access's first position, and the arguments that say where its other lanes lie."""
-        address, stride, lookup = self.address(access), access.strides[axis], access.lookup
-        if lookup and lookup.strides[axis] and width > 1:
-            positions = f"{self.value(lookup, axis, width)} * {access.lookup_stride}"
-            return address, f"{width}, {stride}, plus={positions}"
-        if lookup:
-            row = f"{self.array(lookup)}.index({self.address(lookup)})"
-            address = f"{address} + {row} * {access.lookup_stride}"
-        return address, f"{width}" if stride == 1 or width == 1 else f"{width}, {stride}"
-
-    def name(self, text: str) -> str:
-        self.line(f"{(name := next(self.names))} = {text}")
-        return name
-
-    def value(self, expr: Expr, axis: int, width: int) -> str:
-        """Compute `width` entries of an expression along an axis, and return their name."""
-        if isinstance(expr, Number):
-            return f"{expr.dtype}({expr.value})"
-        if isinstance(expr, Access):
-            if expr in self.written:
-                return self.written[expr]
-            text = "{}.load({}, {})".format(self.array(expr), *self._place(expr, axis, width))
-            if is_fixed := not any(expr.strides) and not expr.lookup:
-                text = f"{self.array(expr)}.load(0, 1)"
-        else:
-            args = [self.value(arg, axis, width) for arg in expr.args]
-            text = f"{expr.dtype if expr.name == 'cast' else expr.name}({', '.join(args)})"
-            if expr.name in SYMBOLS:
-                text = f" {SYMBOLS[expr.name]} ".join(args)
-            is_fixed = all(arg in self.fixed.values() or "(" in arg for arg in args)
-        if is_fixed:
-            if text not in self.fixed:
-                self.fixed[text] = next(self.names)
-                self.head.append(f"    {self.fixed[text]} = {text}")
-            return self.fixed[text]
-        if text not in self.known:
-            self.known[text] = self.name(text)
-        return self.known[text]
-
-
-PANEL: Any = object()  # stands for the buffer that `_pack` fills
 
 
 def _with_merged_axes(jobs: list[Job], shape: Shape) -> tuple[list[Job], Shape]:

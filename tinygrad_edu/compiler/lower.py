@@ -7,12 +7,11 @@ it is used twice, is about to be repeated by a broadcast, or is needed as a plai
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ..ops import Key, Shape, along, as_slices
-from . import tiling
+from ..ops import Key, Shape, along
 from .jobs import (
     Access,
     Buffer,
@@ -23,18 +22,18 @@ from .jobs import (
     NeedsCopy,
     Number,
     Reduction,
-    accesses,
     broadcast,
     dense_strides,
-    footprint,
     mapped,
-    product_of,
     reordered,
     reshaped,
     sliced,
     weight,
 )
+from .patches import Patches
+from .reductions import reduce
 from .terms import Source, Term, terms_behind
+from .worklist import Worklist, temporary
 
 BOOL = np.dtype(bool)
 FLOATS = {"float32", "float64"}
@@ -55,13 +54,6 @@ REDUCTIONS = {"sum": "add", "amax": "maximum", "amin": "minimum"}
 HEAVIEST_EXPRESSION = 60
 
 
-class Patches(NamedTuple):
-    """Zeros with pieces added in, as the gradients of slices are. Adding two only joins lists."""
-
-    pieces: tuple[tuple[Key, Shape, Expr], ...]
-    dtype: np.dtype
-
-
 def lower(results: Sequence[Term], destinations: Sequence[Source]) -> list[Job | Call]:
     """Jobs that leave each result at its destination, which may be where an input was."""
     lowering = Lowering()
@@ -77,14 +69,13 @@ def lower(results: Sequence[Term], destinations: Sequence[Source]) -> list[Job |
                 expr = lowering.store(expr, term.shape)
         lowering.exprs[term.serial] = expr
     lowering.deliver(results, destinations)
-    return lowering.jobs
+    return lowering.work.jobs
 
 
 class Lowering:
     def __init__(self) -> None:
-        self.jobs: list[Job | Call] = []
+        self.work = Worklist()
         self.exprs: dict[int, Expr | Patches] = {}
-        self.lanes: dict[Shape, int] = {}  # the innermost axis of products' results, by shape
         self.inputs: dict[Source, Buffer] = {}
 
     def lower(self, term: Term) -> Expr | Patches:
@@ -101,38 +92,10 @@ class Lowering:
             lowered = getattr(self, f"_lower_{name}")(term, *term.args)
         return self._call(term) if lowered is None else lowered
 
-    # Making jobs
-
-    def add(self, job: Job | Call, after: Sequence[Job | Call] = ()) -> Job | Call:
-        buffers = dict.fromkeys(access.buffer for access in job.reads())
-        job.needs = [*after, *(writer for buffer in buffers for writer in buffer.writers)]
-        for buffer in buffers:
-            buffer.readers.append(job)
-        job.target.buffer.writers.append(job)
-        self.jobs.append(job)
-        return job
-
-    def write(
-        self, target: Access, shape: Shape, value: Any, after: Sequence[Job | Call] = ()
-    ) -> Job | Call:
-        """Add a job, with its loops in the order that the target lies in memory."""
-        axes = [axis for axis, size in enumerate(shape) if size > 1]
-        axes.sort(key=lambda axis: -abs(target.strides[axis]) or -math.inf)
-        job = Job(tuple(shape[axis] for axis in axes), mapped(target, reordered(axes)), value)
-        if isinstance(value, Reduction):
-            axes = [*axes, *range(len(shape), len(shape) + len(value.shape))]
-        job.value = mapped(value, reordered(axes))
-        return self.add(job, after)
-
-    def store(self, expr: Expr | Patches, shape: Shape, order: Sequence[int] | None = None) -> Any:
-        """Compute `expr` into a new buffer, by default laid out like the largest that it reads."""
+    def store(self, expr: Expr | Patches, shape: Shape) -> Access:
         if isinstance(expr, Patches):
-            like = [(e, s) for key, s, e in expr.pieces if all(type(part) is range for part in key)]
-            whole = temporary(shape, expr.dtype, layout_of(*like[0]) if like else order)
-            return self._store_patches(expr, whole, shape)
-        target = temporary(shape, expr.dtype, layout_of(expr, shape) if order is None else order)
-        self.write(target, shape, expr)
-        return target
+            return expr.store(self.work, shape)
+        return self.work.store(expr, shape)
 
     def expr(self, term: Term) -> Expr:
         if isinstance(expr := self.exprs[term.serial], Patches):
@@ -162,17 +125,17 @@ class Lowering:
             target = Access(buffer, dense_strides(term.shape))
             lowered = self.exprs[term.serial]
             if source not in self.inputs and isinstance(lowered, Patches):
-                self._store_patches(lowered, target, term.shape)
+                lowered.store(self.work, term.shape, target)
             elif source not in self.inputs:
-                self.write(target, term.shape, lowered)
+                self.work.write(target, term.shape, lowered)
             else:
                 expr = self.expr(term)
                 fresh = isinstance(expr, Access) and expr.buffer.source is None
                 overwrites.append((target, term, expr if fresh else self.store(expr, term.shape)))
         # An input is overwritten only after its last reader, and after all that could still fail.
-        calls = [job for job in self.jobs if isinstance(job, Call)]
+        calls = [job for job in self.work.jobs if isinstance(job, Call)]
         for target, term, expr in overwrites:
-            self.write(target, term.shape, expr, [*target.buffer.readers, *calls])
+            self.work.write(target, term.shape, expr, [*target.buffer.readers, *calls])
 
     # One method for each kind of term
 
@@ -196,7 +159,7 @@ class Lowering:
             for t in term.operands
         ]
         target = temporary(term.shape, term.dtype)
-        self.add(Call(term.op, operands, term.args[len(operands) :], term.shape, target))
+        self.work.add(Call(term.op, operands, term.args[len(operands) :], term.shape, target))
         return target
 
     def _elementwise(self, term: Term) -> Expr | Patches | None:
@@ -209,14 +172,8 @@ class Lowering:
         ]
         if name == "add" and all(patched):
             return Patches(parts[0].pieces + parts[1].pieces, term.dtype)
-        if name == "where" and patched[1] and is_zero(parts[2]):  # a mask applies piece by piece
-            mask = self.spread(operands[0], term.shape)
-            pieces = [
-                (key, shape, Calc(name, (mapped(mask, sliced(key)), expr, zero), term.dtype))
-                for key, shape, expr in parts[1].pieces
-                for zero in [Number(0, term.dtype)]
-            ]
-            return Patches(tuple(pieces), term.dtype)
+        if name == "where" and patched[1] and isinstance(parts[2], Number) and not parts[2].value:
+            return parts[1].masked(self.spread(operands[0], term.shape))
 
         dtype = term.dtype
         if name in COMPARISONS or name == "isfinite":
@@ -232,7 +189,7 @@ class Lowering:
         try:
             return mapped(self.expr(x), move)
         except NeedsCopy:
-            return move(self.store(self.expr(x), x.shape, range(len(x.shape))))
+            return move(self.work.store(self.expr(x), x.shape, range(len(x.shape))))
 
     def _lower_permute(self, term: Term, x: Term, order: Shape) -> Expr:
         return mapped(self.expr(x), reordered(order))
@@ -262,24 +219,6 @@ class Lowering:
                 pieces.append((along(term.shape, axis, span), part.shape, self.expr(part)))
         return Patches(tuple(pieces), term.dtype)
 
-    def _store_patches(self, patches: Patches, whole: Access, shape: Shape) -> Access:
-        pieces = patches.pieces
-        covered, overlaps = np.zeros(shape, bool), []
-        for key, _, _ in pieces:
-            region = as_slices(key)
-            overlaps.append(covered[region].any())
-            covered[region] = True
-        zeros = (
-            []
-            if covered.all() and not any(overlaps)
-            else [self.write(whole, shape, Number(0, whole.dtype))]
-        )
-        for (key, piece_shape, expr), adds in zip(pieces, overlaps):
-            target = sliced(key)(whole)
-            value = Calc("add", (target, expr), whole.dtype) if adds else expr
-            self.write(target, piece_shape, value, zeros)
-        return whole
-
     def _lower_take(self, term: Term, x: Term, index: Term) -> Expr | None:
         if index.dtype != np.int64:
             return None
@@ -293,7 +232,7 @@ class Lowering:
         whole = self.store(Number(0, term.dtype), term.shape)
         strides = (0,) * len(index.shape) + whole.strides[1:]
         target = Access(whole.buffer, strides, 0, self._lookup(index, rows), whole.strides[0])
-        self.write(target, rows.shape, Calc("add", (target, self.expr(rows)), term.dtype))
+        self.work.write(target, rows.shape, Calc("add", (target, self.expr(rows)), term.dtype))
         return whole
 
     def _lookup(self, index: Term, rows: Term) -> Access:
@@ -310,7 +249,7 @@ class Lowering:
         kept = [axis for axis in range(len(x.shape)) if axis not in axes]
         body = mapped(converted(self.expr(x), term.dtype), reordered([*kept, *axes]))
         shape, over = (tuple(x.shape[axis] for axis in group) for group in (kept, axes))
-        result = self.reduce(shape, Reduction(REDUCTIONS[term.op.name], over, (body,)))
+        result = reduce(self.work, shape, Reduction(REDUCTIONS[term.op.name], over, (body,)))
         return mapped(result, reshaped(shape, term.shape))
 
     def _lower_contract(self, term: Term, a: Term, b: Term, count: int, incoming: Any) -> Expr:
@@ -318,72 +257,9 @@ class Lowering:
         if 0 in full:
             return Number(0, term.dtype)
         factors = tuple(broadcast(len(full))(self.array(factor)) for factor in (a, b))
-        return self.reduce(term.shape, Reduction("add", full[len(term.shape) :], factors, incoming))
-
-    def reduce(self, shape: Shape, reduction: Reduction) -> Expr:
-        rank, dtype = len(shape), reduction.operands[0].dtype
-        # Visit the reduced axes in memory order, and drop those of size 1.
-        full = shape + reduction.shape
-        over = [axis for axis in layout_of(reduction, full) if axis >= rank and full[axis] > 1]
-        reduction = mapped(reduction, reordered([*range(rank), *over]))
-        reduction = reduction._replace(shape=tuple(full[axis] for axis in over))
-        lanes = tiling.product_lanes(shape, reduction, self.lanes.get(shape)) if over else None
-        if lanes is None and len(reduction.operands) == 2:
-            reduction = Reduction("add", reduction.shape, (product_of(reduction),))
-        if not over:
-            return reduction.operands[0]
-        if (chunk := tiling.chunk_length(shape, reduction)) < reduction.shape[0]:
-            return self._reduce_in_chunks(shape, reduction, chunk)
-        if lanes is None:
-            order = [axis for axis in layout_of(reduction, shape + reduction.shape) if axis < rank]
-        else:
-            order = [*(axis for axis in range(rank) if axis != lanes), lanes]
-            self.lanes[shape] = lanes
-        target = temporary(shape, dtype, order)
-        self.write(target, shape, reduction)
-        return target
-
-    def _reduce_in_chunks(self, shape: Shape, reduction: Reduction, chunk: int) -> Expr:
-        """Reduce chunks, then their results: threads share the work, and rounding stays small."""
-        rank, (length, *rest) = len(shape), reduction.shape
-        count, left_over = divmod(length, chunk)
-
-        def by_chunk(access: Access) -> Access:
-            return access._replace(
-                strides=(access.strides[rank] * chunk * (count > 1), *access.strides)
-            )
-
-        def last_chunk(access: Access) -> Access:
-            return access._replace(offset=access.offset + access.strides[rank] * chunk * count)
-
-        partial = self.reduce(
-            (count, *shape), mapped(reduction, by_chunk)._replace(shape=(chunk, *rest))
+        return reduce(
+            self.work, term.shape, Reduction("add", full[len(term.shape) :], factors, incoming)
         )
-        partial = mapped(partial, reordered([*range(1, rank + 1), 0]))
-        total = self.reduce(shape, Reduction(reduction.kind, (count,), (partial,)))
-        if not left_over:
-            return total
-        tail = self.reduce(shape, mapped(reduction, last_chunk)._replace(shape=(left_over, *rest)))
-        return Calc(reduction.kind, (total, tail), total.dtype)
-
-
-def temporary(shape: Shape, dtype: np.dtype, order: Sequence[int] | None = None) -> Access:
-    return Access(Buffer(math.prod(shape), dtype), dense_strides(shape, order))
-
-
-def layout_of(expr: Expr | Reduction, shape: Shape) -> list[int]:
-    """The axes from outermost to innermost, in the largest array that `expr` reads."""
-    order = list(range(len(shape)))
-    largest = max(accesses(expr), key=lambda access: footprint(access, shape), default=None)
-    if largest:
-        stepping = [axis for axis in order if largest.strides[axis]]
-        for place, axis in zip(stepping, sorted(stepping, key=lambda a: -abs(largest.strides[a]))):
-            order[place] = axis
-    return order
-
-
-def is_zero(expr: Expr | Patches) -> bool:
-    return isinstance(expr, Number) and expr.value == 0
 
 
 def _converts(term: Term, dtype: np.dtype) -> bool:
