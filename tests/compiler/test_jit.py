@@ -378,3 +378,21 @@ def test_a_call_keeps_no_input_alive():
         assert array() is None and out.item() == 2000
     finally:
         gc.enable()
+
+
+@same_as_eager
+def test_parameters_of_two_optimisers_that_share_an_array(jit, model, opt):
+    twin = nn.Parameter(np.zeros(3))
+    other = optim.SGD([twin], lr=0.1)
+
+    @jit
+    def step():
+        opt.zero_grad(), other.zero_grad()
+        (model(X) * twin).sum().backward()
+        opt.step(), other.step()
+
+    for _ in range(3):
+        step()
+        twin._data = model[3].bias._data  # as a write with no cast may leave them
+    step()
+    return [twin]

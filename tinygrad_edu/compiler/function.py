@@ -71,6 +71,8 @@ class Jitted:
             is_simple = type(tape) is Tape and tape.is_one_piece and tape.is_whole
             if is_simple and plans.has_settled(tape.entry):
                 Repeat.learn(tape)
+            elif plans.gave_up:
+                plans.forget()
 
     def source(self) -> str:
         """The loops that the latest call ran, as Python."""

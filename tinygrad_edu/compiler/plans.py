@@ -101,6 +101,10 @@ class Plans:
     def check_size(self) -> None:
         self.gave_up |= self.trie.size > MOST_ENTRIES and not self.force
 
+    def forget(self) -> None:
+        """Tapes that will not be used again would only slow the garbage collector down."""
+        self.trie, self.last, self.spare = Trie(), None, []
+
     def has_settled(self, end: Entry) -> bool:
         """Whether enough tapes in a row have ended here to expect that the next one will."""
         self.streak, self.last = (self.streak + 1) * (end is self.last), end

@@ -255,7 +255,8 @@ class Tape:
         cohort.move_to_new_arrays(current)
         for p, data, array in zip(cohort.params, current, cohort.arrays):
             p._data = array
-            if (place := self.positions.pop(id(data), None)) is not None:
+            place = self.positions.pop(id(data), None)
+            if place is not None and not any(place in taken for _, taken in self.updates):
                 self.arrays[place], self.positions[id(array)] = array, place
 
     # Running
