@@ -132,6 +132,29 @@ def test_float32_work_at_a_saturated_minimum_passes():
     assert not tg.compare(lambda w: F.binary_cross_entropy_with_logits(x @ w, y), w, 3 * mine).ok
 
 
+@pytest.mark.parametrize(("seed", "weights", "inputs", "m"), [(10, 1, 100, 6), (30, 0, 1, 1)])
+@pytest.mark.parametrize("graph", [True, False])
+def test_a_trained_float32_network_passes(seed, weights, inputs, m, graph):
+    random = np.random.default_rng(seed)
+    data = np.float32(inputs * random.normal(size=(m, 4)))
+    targets = np.eye(3, dtype=np.float32)[random.integers(0, 3, m)]
+    thetas = [np.float32(weights * random.normal(size=s)) for s in [(5, 5), (5, 6), (3, 6)]]
+    for _ in range(300):
+        gradients = manual.sigmoid_network(thetas, data, targets)[1]
+        thetas = [theta - 2 / inputs**2 * g for theta, g in zip(thetas, gradients)]
+
+    def cost(thetas):
+        return (sigmoid_cost if graph else manual.sigmoid_network)(thetas, data, targets, 0)
+
+    assert tg.compare(cost, thetas, manual.sigmoid_network(thetas, data, targets)).ok
+
+
+def test_kinks_that_crowd_inside_a_step_raise_no_alarm():
+    z = 1e-7 * rng.normal(size=(50, 3))
+    mine = (z > 0).mean(axis=0)
+    assert tg.compare(lambda b: np.maximum(z + b, 0).sum() / 50, np.zeros(3), mine).ok
+
+
 def test_a_vanishing_gradient_is_still_checked():
     def tiny(a, b):
         return (a * a).sum() * 1e-14 + (b * b).sum()

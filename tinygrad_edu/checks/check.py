@@ -97,12 +97,14 @@ class Check:
         """Take the finite differences. Where they contradict autograd, they are the truth."""
         if self.autograd:
             self.measured = self.meter.measure_all(self.computed, alone=False)
-            self.disputed = self._audit().wrong
+            # On a kink, autograd follows a convention that no measurement can confirm.
+            self.disputed = [] if self.autograd.kinks else self._audit().wrong
             if not self.disputed:
                 return
         self.measured = self.meter.measure_all(self._shaped_like(self.point), alone=True)
         slopes = {name: found.slopes for name, found in self.measured.items()}
-        largest = max(norm(np.nan_to_num(x)) for x in slopes.values())
+        # Near a minimum the gradient is small, but the terms that round in it are not.
+        largest = max(0.05, *(norm(np.nan_to_num(x)) for x in slopes.values()))
         rounding = {k: found.error + self.noise * largest for k, found in self.measured.items()}
         self.evidence = self._against(slopes, rounding)
 

@@ -11,6 +11,7 @@ from .differences import Estimate, Line, sampled_entries
 from .problem import Point, Problem
 
 SECONDS = 1.0  # of CPU time for the entries, or twice that to get to a hundred of them
+_KINK = Estimate(math.nan, 0.0)
 
 
 class Measured(NamedTuple):
@@ -45,25 +46,21 @@ class Meter:
         surprise = abs(slope - expected)
         if surprise <= self.rtol * abs(slope) + error or surprise > 100 * abs(right - left):
             return Estimate(slope, error)
-        # The curve bends enough within the step to account for the surprise.
-        estimates = line.estimates()
-        if not estimates or (
-            math.isfinite(slope) and line.has_kink() and self._bent(line, surprise)
-        ):
-            return Estimate(math.nan, 0.0)
-        agreeing = (e for e in estimates if abs(e.slope - expected) <= self.rtol * abs(e.slope))
-        best = next(agreeing, estimates[0])
-        return Estimate(best.slope, error + 3 * estimates[0].error)
+        # The curve bends enough within the step to account for the surprise, so look closer.
+        small = line.step / 30
+        left, right = line.sides(small)
+        if not (bend := abs(right - left)) < surprise / 20:
+            return Estimate(slope, error + surprise) if bend < line.rounding(small) else _KINK
+        closer = Estimate(line.central(small), bend + 10 * line.rounding(small))
+        # Of the steps that agree with that, a wider one may be more exact.
+        wider = (e for e in line.estimates() if abs(e.slope - closer.slope) <= closer.error)
+        best = next(wider, closer)
+        return Estimate(best.slope, error + bend + 3 * best.error)
 
     def at_entry(self, name: str, entry: tuple[int, ...], expected: float) -> Estimate:
         direction = np.zeros(self.point[name].shape)
         direction[entry] = 1
         return self.along(name, direction, expected)
-
-    @staticmethod
-    def _bent(line: Line, surprise: float) -> bool:
-        left, right = line.sides(line.step / 30)
-        return not abs(right - left) < surprise / 100
 
     def _agrees(self, name: str, entries: np.ndarray, claimed: np.ndarray) -> bool:
         """Test many entries at once, along a random direction among them."""

@@ -44,6 +44,8 @@ def _on_the_standard(check: Check) -> Iterator[str]:
         yield (
             "loss_fn gives autograd no graph, so finite differences are the standard, and only "
             "the causes that arrays show can be found."
+            + f" Given Values, it raised {check.problem.refusal!r:.200}."
+            * bool(check.problem.refusal)
         )
     if check.disputed:
         yield (

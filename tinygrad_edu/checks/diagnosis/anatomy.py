@@ -180,17 +180,28 @@ class Anatomy:
     @cached_property
     def output_errors(self) -> list[OutputError]:
         """Recognised by the numbers, however the loss is spelled."""
-        graph, found = self.graph, []
+        graph, found = self.graph, dict[Any, OutputError]()
         constants = (x for node in graph.nodes for x in constants_of(node).values())
         labels: dict[ops.Shape, list[Data]] = {}
         for x in filter(is_mask, constants):
             labels.setdefault(x.shape, []).append(x / x.max())
-        for node in graph.nodes:
-            shape = graph.shape(node)
-            if node.op and shape and 0 not in shape and node not in self.weights:
-                found += [*self._errors_at(node, labels.get(shape, [])[-4:])][:1]
-        # Before the bias is added the gradient is the same, but the prediction is not.
-        return [e for e in found if not any(o.node in parents_of(e.node) for o in found)]
+        behind: set[Node] = set()  # a hidden layer's gradient has that form only by chance
+        for node in reversed(graph.nodes):
+            shape, users = graph.shape(node), {user for user, _ in graph.uses[node]}
+            later = next((found[user] for user in users if user in found), None)
+            if not behind.isdisjoint(users):
+                behind.add(node)
+            if not node.op or not shape or node in self.weights or (node in behind and not later):
+                continue
+            error = next(self._errors_at(node, labels.get(shape, [])[-4:]), None)
+            # Of `z` and `z - z.max()`, which give one prediction, `z` is the one that people know.
+            if error and (
+                not later or np.allclose(error.prediction.flat[0], later.prediction.flat[0])
+            ):
+                found.pop(later and later.node, None)
+                found[node] = error
+                behind.add(node)
+        return list(found.values())
 
     def _errors_at(self, node: Node, labels: list[Data]) -> Iterator[OutputError]:
         z, g = node.output, self.graph.flow.gradients[node]

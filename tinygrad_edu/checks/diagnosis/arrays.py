@@ -120,7 +120,7 @@ def region(evidence: Evidence, name: str) -> str:
         first, last = places[0, 0], places[-1, 0]
         if (wrong == telling)[first : last + 1].all():
             return f"{name}[{first}:{last + 1}]"
-    return listed(f"{name}{entry(place)}" for place in places)
+    return f"{name} at {listed(map(entry, places))}" if places[1:].size else name + entry(places[0])
 
 
 def wrong_regions(evidence: Evidence) -> list[str]:

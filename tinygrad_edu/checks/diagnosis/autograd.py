@@ -4,6 +4,7 @@ import copy
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ import numpy as np
 from ... import ops
 from ...engine.graph import Node
 from ...engine.value import Value, apply
-from ...reading.activations import slope_of
+from ...ops import Data
+from ...reading.activations import Activation, slope_of
 from ...reading.graph import Graph
 from ...reading.names import Names
 from ...reading.text import norm, typical
@@ -20,6 +22,7 @@ from .anatomy import Anatomy
 from .cause import Cause
 from .replay import BLUR, Edit, blurred, replay
 from .search import Search, nearest_first
+from .suspect import becomes
 from .wrong_slopes import with_slope
 
 
@@ -29,6 +32,7 @@ class Autograd:
     def __init__(self, names: Names, nodes: Mapping[str, Node]) -> None:
         self.graph, self.names, self.nodes = names.graph, names, nodes
         self.anatomy = Anatomy(self.graph, names.activations)
+        self.kinks: list[tuple[Activation, Data, Data]] = []  # where, and the slopes
         self.conventions: list[Edit] = []
 
     def gradients(self, edits: Sequence[Edit] = ()) -> dict[str, np.ndarray]:
@@ -41,23 +45,29 @@ class Autograd:
         This exceeds its size where terms cancel: at a minimum, or in a bias before a batch norm.
         """
         random = np.random.default_rng(0)
-        # `a - y` is off by a rounding of `a`, however small the difference is.
-        shaken = self.gradients(
-            [
-                Edit(e.node, lambda g, flow, t, by=noise: g + by)
-                for e in self.anatomy.output_errors
-                for noise in [e.weight * e.prediction * random.normal(size=e.target.shape)]
-            ]
-        )
+
+        def noise(size: Data) -> Data:
+            return BLUR * size * random.choice([-1.0, 1.0], np.shape(size))
+
+        # `a - y` and `1 - a` are off by a rounding of `a`, however small they are.
+        edits = [
+            Edit(error.node, becomes(partial(np.add, noise(error.weight * error.prediction))))
+            for error in self.anatomy.output_errors
+        ] + [
+            Edit(a.source, with_slope(a, 0.0, noise(self.graph.data[a.result])))
+            for a in self.anatomy.activations
+            if a.function.name in ("sigmoid", "tanh")
+        ]
+        shaken = self.gradients(edits)
         coarse, sizes = blurred(self.graph), {}
         for name, g in self.gradients().items():
-            gaps = (coarse[self.nodes[name]] - g) / BLUR, shaken[name] - g
+            gaps = (coarse[self.nodes[name]] - g) / BLUR, (shaken[name] - g) / BLUR
             sizes[name] = sum(norm(np.where(np.isfinite(gap), gap, 0.0)) for gap in gaps)
         return sizes
 
     def allowing_kinks(self, evidence: Evidence, precision: float) -> Evidence:
         """A ReLU has no one slope at 0, so go along with the one that the learner chose."""
-        kinks = []
+        kinks = self.kinks
         for activation in self.anatomy.activations:
             if "ReLU" in activation.function.name:
                 z = self.graph.data[activation.source]
@@ -116,9 +126,12 @@ class Autograd:
         path = [node for node in graph.after([self.nodes[first]])[1:] if node not in aside]
         doubtful = [node for node in path if node not in vouched]
         last = next((node for node in path if node in vouched), graph.root)
-        # Adding a bias or reshaping passes a gradient on as it is, so prefer the named result.
-        while last not in names.given and graph.uses[last][0].node.op in (ops.add, ops.reshape):
-            last = graph.uses[last][0].node
+        # Move on to a node that the learner would know, past a bias or the insides of a layer.
+        while last not in names.given:
+            user = graph.uses[last][0].node
+            if user.op not in (ops.add, ops.reshape) and "..." not in names.describe(last):
+                break
+            last = user
         between = [names.stems[node] for node in doubtful[::-1] if node in names.stems]
         return names.stems.get(last) or names.describe(last), first, list(dict.fromkeys(between))
 
