@@ -240,6 +240,19 @@ def test_a_loop_over_examples(slip, kind):
     assert tg.compare(looped, PARAMS, mine).causes[0].kind == kind
 
 
+def test_a_network_of_scalars_with_no_time_to_measure_each(monkeypatch):
+    monkeypatch.setattr(measuring, "SECONDS", 0)
+    weights = [tg.Value(x) for x in rng.normal(size=6).tolist()]
+
+    def cost(weights, activation=tg.tanh):
+        units = [[activation(w * x) for w in weights[:3]] for x in (0.5, -1.0)]
+        return sum(activation(sum(w * a for w, a in zip(weights[3:], row))) for row in units)
+
+    cost(weights, tg.define_op("tanh", np.tanh, lambda g, out, x: g * (1 - x**2))).backward()
+    report = tg.compare(cost, weights, [w.grad for w in weights])
+    assert report.causes[0].kind == "derivative at input"
+
+
 # NumPy code on one unrolled vector
 
 SHAPES, THETA = [(4, 4), (3, 5)], rng.normal(size=31)
@@ -286,6 +299,30 @@ def test_code_that_is_not_rewritten(cost, slip, words):
     assert report.wrong == ["theta"] * bool(slip)
     assert re.search(words, repr(report))
     assert (report.rows["theta"].autograd is None) == (cost is numpy_cost)
+
+
+def test_the_courses_own_idioms_give_a_graph():
+    def cost(theta):
+        Theta1 = theta[:16].reshape((4, 4), order="F")
+        Theta2 = np.reshape(theta[16:], (3, 5), order="F")
+        a2 = sigmoid(np.insert(X, 0, 1, axis=1) @ Theta1.T)
+        h = sigmoid(np.insert(a2, 0, 1, axis=1) @ Theta2.T)
+        penalty = 0
+        for weights in (Theta1.copy(), Theta2.copy()):
+            weights[:, 0] = 0
+            penalty += np.sum(np.square(weights))
+        return (L2 / 2 * penalty - np.sum(Y * np.log(h) + (1 - Y) * np.log(1 - h))) / M
+
+    mine = manual.sigmoid_network(manual.roll(THETA, SHAPES, "F"), X, Y, L2 / 2)[1]
+    report = tg.compare(cost, THETA, manual.unroll(mine, "F"))
+    assert "the penalty's gradient for Theta1 and Theta2 is halved" in str(report.causes[0])
+
+
+def test_numpy_code_keeps_numpys_variance():
+    w = X[:, 0]
+    assert tg.compare(lambda w: w.var(), w, 2 * (w - w.mean()) / M).ok
+    assert tg.compare(lambda w: w.var(), w, 2 * (w - w.mean()) / (M - 1)).ok  # as a Value has it
+    assert not tg.compare(lambda w: w.var(), w, 2 * w / M).ok
 
 
 def test_a_few_wrong_entries_among_many_do_not_escape_the_sample(monkeypatch):

@@ -184,6 +184,7 @@ def test_a_wrong_factor_in_a_random_graph(recipe, where, factor, negative):
     scale = tg.define_op("scale", lambda x: x, lambda g, out, x: g * factor)
 
     def spoil(op, x, y):
+        assume(op in UNARY or x is not y)  # in x * x, a factor on one side is another on both
         return BINARY[op](scale(x), y) if op in BINARY else getattr(tg, op)(scale(x))
 
     report = planted(recipe, where % len(recipe), spoil)

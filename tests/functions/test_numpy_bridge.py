@@ -43,7 +43,10 @@ CALLS = {
     np.split: lambda f, x: (*f(x, 2), *f(x, [1, 1], axis=1)),
     np.where: lambda f, x: (f(x > 0.5, x, Y),),
     np.clip: lambda f, x: (f(x, 0.3, 0.6), f(x, None, 0.5)),
-    np.reshape: lambda f, x: (f(x, (2, -1)), f(x, 16)),
+    np.reshape: lambda f, x: (f(x, (2, -1)), f(x, 16), f(x, (2, -1), order="F")),
+    np.ravel: lambda f, x: (f(x), f(x, "F"), x.copy().ravel(order="F").reshape(8, 2, order="F")),
+    np.append: lambda f, x: (f(x, 1.0), f(Y, x, axis=1)),
+    np.insert: lambda f, x: (f(x, 0, 1, axis=1), f(x, -1, Y[0], 0), f(x, 4, Y, 1), f(x, 3, 9)),
     np.expand_dims: lambda f, x: (f(x, 1), f(x, (0, -1))),
     np.broadcast_to: lambda f, x: (f(x, (2, 4, 4)),),
 }

@@ -1,6 +1,7 @@
 """`compare`: hand-written gradients beside autograd's and finite differences, with a diagnosis."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -37,6 +38,8 @@ def compare(
     problem = Problem(loss_fn, params, manual)
     check = Check(problem, problem.point, rtol)
     check.measure()
+    if check.evidence.wrong and check.autograd and check.autograd.anatomy.has_sample_variance:
+        check = _as_numpy_code(check, rtol) or check
     wrong = check.evidence.wrong
     flat = any(x.size > 1 and np.ptp(x) == 0 for x in problem.point.values())
     worth_another = callable(manual) and check.repeatable and (flat or not wrong)
@@ -47,6 +50,23 @@ def compare(
         why = f"where the gradient of {listed(hidden)} happens to come out right"
     report.notes.insert(0, f"these numbers are for random parameters, not for yours, {why}.")
     return report
+
+
+def _as_numpy_code(first: Check, rtol: float | None) -> Check | None:
+    """`x.var()` divides by n - 1 on a Value, as in PyTorch, but by n on an array. Code that runs
+    on both, and whose gradients fit better on arrays, was written for NumPy."""
+    problem = first.problem
+    if problem.held or first.by_hand.keys() != first.point.keys():
+        return None
+    problem.takes_values = False
+    with suppress(AttributeError, TypeError, ValueError):
+        if not np.isclose(problem.loss(first.point), first.loss, rtol=1e-9, atol=0):
+            problem.refusal = "x.var() and x.std() divide by n - 1 on a Value, and np.var(x) by n"
+            (second := Check(problem, first.point, rtol)).measure()
+            if len(second.evidence.wrong) < len(first.evidence.wrong):
+                return second
+    problem.takes_values = True
+    return None
 
 
 def _second_opinion(first: Check, rtol: float | None) -> Check | None:

@@ -97,7 +97,7 @@ class Meter:
                 surprised += abs(slope - claimed[entry]) > 10 * self.rtol * abs(slope) + error
             return surprised
 
-        sample = sampled_entries(shape, count)
+        sample = sampled_entries(shape, count) if count else []
         if len(sample) < slopes.size and len(shape) == 2 and count > 3:  # biases may be column 0
             sample[:3] = [(row, 0) for (row,) in sampled_entries(shape[:1], 3)]
         surprises = read(sample)

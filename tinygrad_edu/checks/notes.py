@@ -42,11 +42,12 @@ def _on_the_gradients(check: Check) -> Iterator[str]:
 def _on_the_standard(check: Check) -> Iterator[str]:
     if not check.autograd:
         yield (
-            "loss_fn gives autograd no graph, so finite differences are the standard, and only "
-            "the causes that arrays show can be found."
-            + f" Given Values, it raised {check.problem.refusal!r:.200}."
-            * bool(check.problem.refusal)
+            f"loss_fn gives autograd no graph ({check.problem.refusal or 'it returns no Value'}), "
+            "so finite differences are the standard, and only the causes that arrays show can be "
+            "found."
         )
+    elif check.problem.refusal:
+        yield f"{check.problem.refusal}."
     if check.disputed:
         yield (
             f"autograd itself differs from finite differences for {listed(check.disputed)}, so "

@@ -96,7 +96,7 @@ class Problem:
         self.precision = precision_of(x.dtype for x in arrays.values())
         self.loss_precision = precision_of([])
         self.takes_values = True
-        self.refusal = ""  # what went wrong when it was given Values
+        self.refusal = ""  # why it does not
         self.seconds = 0.0  # that the last call of the loss took
 
     def _call(self, function: Callable[..., Any], what: str, leaves: Mapping[str, Any]) -> Any:
@@ -158,7 +158,7 @@ class Problem:
                 leaves: dict[str, Any] = {name: value._node for name, value in values.items()}
                 loss = self._loss(point, values)
         except Exception as error:
-            self.takes_values, self.refusal = False, f"{type(error).__name__}: {error}"
+            self.takes_values, self.refusal = False, f"given Values, it raised {error!r:.160}"
             try:
                 self.loss(point)
             except Exception:

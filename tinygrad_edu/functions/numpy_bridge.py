@@ -79,6 +79,25 @@ def _expand_dims(a: Value, axis: Any) -> Value:
     return a.reshape(np.expand_dims(np.broadcast_to(0, a.shape), axis).shape)
 
 
+def _append(arr: Any, values: Any, axis: int | None = None) -> Value:
+    parts = [as_value(arr), as_value(values)]
+    return joining.cat([part.flatten() for part in parts] if axis is None else parts, axis or 0)
+
+
+def _insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Value:
+    """Constants at one place, as when a column of ones is put in front."""
+    if axis is None:
+        arr, axis = as_value(arr).flatten(), 0
+    if not isinstance(obj, int | np.integer) or isinstance(values, Value):
+        raise TypeError("np.insert on a Value takes one position and constants: use np.concatenate")
+    whole = np.insert(np.zeros(arr.shape, arr.dtype), obj, values, axis)
+    size = arr.shape[axis]
+    at = obj + size if obj < 0 else obj
+    before, after = _split(arr, [at], axis) if 0 < at < size else (arr, arr)
+    added = whole.take(range(at, at + whole.shape[axis] - size), axis)
+    return joining.cat([before] * int(at > 0) + [added] + [after] * int(at < size), axis)
+
+
 def _solve(a: Any, b: Any) -> Value:
     a, b = promoted(as_float(a), b)
     return linalg.solve(a, b) if b.ndim == 1 else apply(ops.solve, a, b)
@@ -126,8 +145,10 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
         each.where(as_value(condition) != 0, *ab) if ab else np.where(condition._array())
     ),
     np.clip: lambda a, a_min=None, a_max=None: each.clamp(a, a_min, a_max),
-    np.reshape: lambda a, shape: shapes.reshape(a, shape),
-    np.ravel: lambda a: shapes.flatten(a),
+    np.reshape: lambda a, shape, order="C": shapes.reshape(a, shape, order=order),
+    np.ravel: lambda a, order="C": a.ravel(order),
+    np.append: _append,
+    np.insert: _insert,
     np.transpose: lambda a, axes=None: a.T if axes is None else shapes.permute(a, axes),
     np.swapaxes: shapes.transpose,
     np.squeeze: shapes.squeeze,

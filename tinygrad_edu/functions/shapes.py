@@ -17,11 +17,18 @@ __all__ = [
 
 
 @method
-def reshape(x: Any, *sizes: Any, shape: Any = None) -> Value:
-    """The same entries in another shape. One size may be -1: whatever is left."""
+def reshape(x: Any, *sizes: Any, shape: Any = None, order: str = "C") -> Value:
+    """The same entries in another shape. One size may be -1: whatever is left.
+
+    As in NumPy, `order="F"` reads and fills by columns.
+    """
     x, shape = as_value(x), sizes_of(sizes if shape is None else (shape,))
     if min(shape, default=0) < -1:
         raise ValueError(f"reshape: sizes are 0 or more, or one -1, but got {shape}")
+    if order == "F":
+        return reshape(x.T if len(x.shape) > 1 else x, shape[::-1]).T
+    if order != "C":
+        raise ValueError(f"reshape: order is 'C' (by rows) or 'F' (by columns), not {order!r}")
     return view(ops.reshape, x, shape)
 
 
@@ -209,7 +216,8 @@ for _name, _attribute in {
     "view_as": lambda x, other: reshape(x, other.shape),
     "reshape_as": lambda x, other: reshape(x, other.shape),
     "expand_as": lambda x, other: broadcast_to(x, other.shape),
-    "ravel": flatten,
+    "ravel": lambda x, order="C": reshape(x, -1, order=order),
+    "copy": clone,
     "is_contiguous": lambda x: True,
     "swapaxes": transpose,
 }.items():

@@ -112,13 +112,13 @@ def _recognise(graph: Graph, node: Node, sources: list[Node]) -> tuple[Function,
     if node.op in _NAMED:
         return _NAMED[node.op], sources[0]
     a = np.asarray(node.output)
-    rounding = 64 * np.finfo(a.dtype).eps
+    rounding = 256 * np.finfo(a.dtype).eps * abs(a).max()
     for mirror in (False, True):
         for source in sources:
             z = np.asarray(graph.data[source])
             for f in [_mirrored(SIGMOID)] if mirror else _guesses(node, z, a):
                 close = abs(f.value(z.flat[0]) - a.flat[0]) <= 1e-3  # most guesses stop here
-                if close and np.allclose(f.value(z), a, rtol=rounding, atol=rounding):
+                if close and abs(f.value(z) - a).max() <= rounding:
                     return f, source
     return None
 
@@ -131,17 +131,13 @@ def activations(graph: Graph) -> list[Activation]:
         if not sources or 0 in graph.shape(node):
             continue
         assert node.op
-        match = _recognise(graph, node, sources)
-        # `relu(z) * 1` is that ReLU over again.
-        repeats = (
-            a.known and np.array_equal(a.result.output, node.output)
-            for a in found[-1:]
-            if a.result in sources
-        )
-        if match and not any(repeats):
+        if match := _recognise(graph, node, sources):
             inside = _between(match[1], node)
-            found[-_LONGEST:] = [a for a in found[-_LONGEST:] if a.result not in inside]
-            found.append(Activation(match[0], match[1], node, inside, known=True))
+            parts = [a for a in found[-_LONGEST:] if a.result in inside]
+            # `relu(z) * 1` is that ReLU over again.
+            if not any(a.known and np.allclose(a.result.output, node.output) for a in parts):
+                found[-_LONGEST:] = [a for a in found[-_LONGEST:] if a.known or a not in parts]
+                found.append(Activation(*match, node, inside, known=True))
         elif len(parents_of(node)) > 1 and node.op in (ops.mul, ops.where):  # as in GELU or ELU
             found.append(_unknown(graph, "activation", sources[0], node))
         elif len(node.parents) == 1 and node.op not in _LINEAR:

@@ -100,7 +100,7 @@ class Anatomy:
 
         def selects(node: Node) -> bool:
             masked = node.op is ops.mul and any(map(is_mask, constants_of(node).values()))
-            return masked or node.op in (*MOVES, ops.where, ops.take)
+            return masked or node.op in (*MOVES, ops.where, ops.take, ops.overwrite, ops.put)
 
         held, summed, found = self._holders(selects), set[Node](), []
         for node in reversed(graph.nodes):
@@ -109,7 +109,7 @@ class Anatomy:
             holds = [held.get(parent) for parent in parents_of(node)]
             # A norm that is squared again has a few steps on single numbers.
             scalar = not any(map(graph.shape, parents_of(node))) and node.op in _NORM
-            if node.op in _SUMS or (len(holds) == 1 and (scalar or node.op in (ops.mul, ops.div))):
+            if node.op in _SUMS or (len(holds) == 1 and (scalar or scale_of(node) is not None)):
                 summed.add(node)
             elif all(holds) and graph.shape(parents_of(node)[0]):
                 product = node.op in (ops.mul, ops.matmul) and holds[:1] == holds[1:]
@@ -264,6 +264,16 @@ class Anatomy:
                 if ops.dtype_of(x).kind == "f":
                     shapes[np.shape(x)][2].append(x)
         return {shape: found for shape, found in shapes.items() if shape}
+
+    @cached_property
+    def has_sample_variance(self) -> bool:
+        """Whether a sum of n entries is divided by n - 1, as in a Value's `.var()`."""
+        for node in self.graph.nodes:
+            if node.op is ops.div and (total := parents_of(node)[0]).op is ops.sum_:
+                count = np.size(total.inputs[0]) / max(np.size(total.output), 1)
+                if np.array_equal(node.inputs[1], count - 1):
+                    return True
+        return False
 
     @cached_property
     def edges(self) -> list[Edge]:
