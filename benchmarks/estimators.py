@@ -46,6 +46,7 @@ THEIRS = {"random_state": 0, "max_iter": 2000}  # enough to converge, as ours do
 LINEAR = models.LinearRegression(), linear_model.LinearRegression()
 RIDGE = models.LinearRegression(l2=1), linear_model.Ridge()
 LOGISTIC = models.LogisticRegression(l2=1), linear_model.LogisticRegression(max_iter=1000)
+ROUGH_LOGISTIC = models.LogisticRegression(l2=1, tol=1e-3), LOGISTIC[1]  # as near as theirs gets
 CLASSIFIER = models.MLPClassifier(100, random_state=0), neural_network.MLPClassifier(**THEIRS)
 REGRESSOR = models.MLPRegressor(100, random_state=0), neural_network.MLPRegressor(**THEIRS)
 
@@ -57,6 +58,7 @@ CASES: dict[str, tuple[Any, Callable[[], Pair]]] = {
     "logistic iris 150 x 4": (LOGISTIC, lambda: datasets.load_iris(return_X_y=True)),
     "logistic cancer 569 x 30": (LOGISTIC, cancer),
     "logistic digits 1,797 x 64": (LOGISTIC, data.load_digits),
+    "logistic digits, tol=0.001": (ROUGH_LOGISTIC, data.load_digits),
     "logistic 200,000 x 50": (LOGISTIC, lambda: correlated(200_000, 50, 2)),
     "logistic 50,000 x 50, 10 classes": (LOGISTIC, lambda: correlated(50_000, 50, 10)),
     "MLP moons 500 x 2": (CLASSIFIER, lambda: data.moons(500, 0.25)),

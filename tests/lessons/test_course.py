@@ -85,6 +85,12 @@ def test_categories(demo):
     assert 0 < row(output, "best:")[0] < 100_000
 
 
+def test_chain_rule(demo):
+    pytest.importorskip("pygraphviz")
+    by_hand = row(demo("chain-rule"), r"delta2 = .*a2\) ")
+    assert len(by_hand) == 5 and by_hand[:2] == by_hand[3:]
+
+
 def test_advice(demo):
     assert re.findall(r"^High (\w+)", demo("advice"), re.M) == ["bias", "variance"]
 
@@ -163,10 +169,10 @@ def test_the_courses_own_files(demo, shared_data, name, file, shown):
 
 
 @pytest.mark.parametrize("name", ["categories", "degree", "logistic", "regression", "advice"])
-def test_another_file_is_refused_in_one_line(name, tmp_path, capsys):
+def test_another_file_is_refused_by_name(name, tmp_path, capsys):
     (file := tmp_path / "other.csv").write_text("a,b,c,d\n1,2,3,4\n5,6,7,8\n")
     assert cli.main(["demo", name, str(file)]) == 1
-    assert len(capsys.readouterr().err.splitlines()) == 1
+    assert re.match("tinygrad-edu: .*other.csv", capsys.readouterr().err.splitlines()[-1])
 
 
 def test_a_plain_install_gives_the_numbers_without_the_figure():

@@ -24,7 +24,7 @@ def matrices(path: Path, *names: str) -> list[np.ndarray]:
 
 def two_features(path: Path) -> Pair:
     """A table such as ex2data2.txt: two columns of numbers, and then the label."""
-    table = data.read_table(path, verbose=False)
+    table = data.read_table(path)
     if table.shape[1] != 3:
         raise ValueError(f"{path} has {table.shape[1]} columns, not two features and a label")
     return table.iloc[:, :2].to_numpy(float), table.iloc[:, 2].to_numpy()
@@ -34,7 +34,7 @@ def creatures(path: Path | None, seed: int) -> Pair:
     """X has the columns species, cp, hp, weight and height; y is the cp after evolving."""
     if path:
         names = "species", "cp", "hp", "weight", "height", "cp_new"
-        *columns, y = _picked(data.read_table(path, verbose=False), names, path)
+        *columns, y = _picked(data.read_table(path), names, path)
         return np.column_stack([column.astype(object) for column in columns]), y
     random, kind = np.random.default_rng(seed), np.repeat(range(4), [39, 20, 10, 6])
     strength = random.permutation(np.linspace(0.03, 1, 75))
@@ -65,7 +65,7 @@ def one_feature(path: Path | None, seed: int) -> Pair:
         x = np.geomspace(20, 620, 75)
         y = x + 0.0027 * x**2 + np.random.default_rng(seed).normal(0, 30, 75)
     else:
-        table = data.read_table(path, verbose=False)
+        table = data.read_table(path)
         x, y = _picked(table, table.columns if table.shape[1] == 2 else ("cp", "cp_new"), path)
         x, y = x.astype(float), y.astype(float)
     return x[:, None], y
@@ -79,7 +79,7 @@ def average_error(y: np.ndarray, predicted: np.ndarray) -> float:
 def hourly_pm25(path: Path | None, seed: int) -> np.ndarray:
     """PM2.5 readings, with a row of consecutive hours for each month."""
     if path:
-        table = data.read_table(path, verbose=False).to_numpy()
+        table = data.read_table(path).to_numpy()
         days = table[table[:, 2] == "PM2.5", 3:] if table.shape[1] == 27 else table[:0]
         if len(days) < 60 or len(days) % 20:
             raise ValueError(f"{path} needs a PM2.5 row of 24 hours for 20 days in each month")

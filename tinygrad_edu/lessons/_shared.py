@@ -3,7 +3,8 @@
 import argparse
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -50,16 +51,22 @@ def over_seeds(
     return scores
 
 
-def save_figure(path: Path, draw: Callable[..., Any]) -> None:
-    """Call `draw` with a panel for each of its parameters. Without matplotlib, say so and go on."""
+@contextmanager
+def saving(path: Path) -> Iterator[None]:
+    """The numbers are the lesson, so on a plain install say why there is no figure, and go on."""
     try:
-        Figure = require("matplotlib.figure", "plot").Figure
+        yield
+        print(f"\nsaved {path}", file=sys.stderr)
     except MissingExtra as error:
         print(f"no figure: {error}", file=sys.stderr)
-        return
+
+
+def save_figure(path: Path, draw: Callable[..., Any]) -> None:
+    """Call `draw` with a panel for each of its parameters."""
     panels = len(inspect.signature(draw).parameters)
     rows = 1 + (panels > 3)
-    figure = Figure((4 * panels / rows + 1, 3.4 * rows), layout="constrained")
-    draw(*np.ravel(figure.subplots(rows, panels // rows)))
-    figure.savefig(path, dpi=90)
-    print(f"\nsaved {path}", file=sys.stderr)
+    size = 4 * panels / rows + 1, 3.4 * rows
+    with saving(path):
+        figure = require("matplotlib.figure", "plot").Figure(size, layout="constrained")
+        draw(*np.ravel(figure.subplots(rows, panels // rows)))
+        figure.savefig(path, dpi=90)

@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from ..engine.transforms import value_and_grad
-from ..engine.value import Value, wrap
+from ..engine.value import Value, apply, wrap
 from ..nn import functional as F
+from ..ops import Primitive
 from ..optim.minimize import minimize
 from .costs import sigmoid_error
 from .estimator import Classifier
@@ -21,6 +22,14 @@ Loss = Callable[[Value, Any], Value]
 
 TYPICAL_CURVATURE = 0.05  # of a row's cross-entropy near the optimum: p (1 - p)
 NEWTON_WEIGHTS, NEWTON_WORK = 150, 2e7  # past these, L-BFGS's many cheap steps are faster
+
+# u' A u for a symmetric A. One op, since a small fit spends its time on ops and not on numbers.
+_quadratic = Primitive(
+    "quadratic",
+    lambda u, A: float(np.vdot(u, A @ u)),
+    [lambda g, out, u, A: 2 * g * (A @ u), None],
+    listed=False,
+)
 
 
 def classification_loss(codes: np.ndarray, outputs: int, output: str) -> tuple[Loss, np.ndarray]:
@@ -68,7 +77,7 @@ class LogisticRegression(Classifier, PolynomialModel):
 
         def cost(u: Value) -> Value:
             error = loss(columns @ u, wanted)
-            return error + (u * (stiffness @ u)).sum() if self.l2 else error
+            return error + apply(_quadratic, u, stiffness) if self.l2 else error
 
         def hessian(u: np.ndarray) -> np.ndarray:
             second = curvature(columns._array(), u, softmax=loss is F.cross_entropy)

@@ -50,8 +50,9 @@ class Basis(NamedTuple):
         low, high = X.min(axis=0), X.max(axis=0)
         # Clipping makes a constant column's z exactly 0, where the mean would round.
         centre = np.clip(X.mean(axis=0), low, high) if centred else np.zeros_like(low)
-        scale = np.maximum(high - centre, centre - low)
-        return cls(centre, np.where(scale > 0, scale, 1), int(degree), bool(interactions))
+        _, exponent = np.frexp(np.maximum(high - centre, centre - low))
+        scale = np.ldexp(1.0, exponent)  # a power of 2, so that dividing by it rounds nothing
+        return cls(centre, scale, int(degree), bool(interactions))
 
     @property
     def terms(self) -> list[Term]:
