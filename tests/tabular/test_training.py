@@ -128,3 +128,10 @@ def test_without_a_header_the_target_may_be_left_out_but_no_other_column(tmp_pat
 def test_what_cannot_be_learned_is_refused(table, target, options, message):
     with pytest.raises(tabular.TableError, match=message):
         tabular.train(table, target, **options)
+
+
+def test_a_categorical_column_of_numbers_is_classes_with_its_own_labels():
+    table = garden()[["water"]].assign(
+        y=lambda t: (t["water"] // 200).astype(int).astype("category")
+    )
+    assert tabular.train(table, "y", **QUICK).model.target.labels == [0, 1, 2, 3, 4]

@@ -47,8 +47,8 @@ def _from_frame(
     values, to_read = {}, []
     for name, (_, column) in zip(names, frame.items()):
         if isinstance(column.dtype, pd.CategoricalDtype):
-            verbatim.add(name)
-        if name in verbatim or column.dtype.kind not in "iufbM":
+            column = column.astype(object)  # the user has settled its values and their type
+        elif name in verbatim or column.dtype.kind not in "iufbM":
             cells = np.where(column.isna(), "", column.astype(str).str.strip()).astype(STRINGS)
             to_read.append(Column(name, cells, lambda row: f"row {frame.index[row]}", markers))
         elif isinstance(column.dtype, pd.DatetimeTZDtype):

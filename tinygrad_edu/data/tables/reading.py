@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -35,20 +36,7 @@ class Table:
         return on_lines(self.lines[rows])
 
 
-def read_table(
-    path: str | os.PathLike,
-    *,
-    separator: str | None = None,
-    decimal: str | None = None,
-    dayfirst: bool | None = None,
-    header: int | None = None,
-    footer: int | None = None,
-    sheet: str | None = None,
-    encoding: str | None = None,
-    missing: Names = (),
-    text: Names = (),
-    verbose: bool = True,
-) -> pd.DataFrame:
+def read_table(path: str | os.PathLike, *, verbose: bool = True, **options: Any) -> pd.DataFrame:
     """Read a CSV, TSV, aligned or xlsx table as it was saved.
 
     What is not given is inferred. What was inferred or skipped goes to standard error, and to the
@@ -61,21 +49,11 @@ def read_table(
     header: the line that holds the names, counted from 1, or 0 if there is none.
     footer: how many rows to leave off the end.
     sheet: the name of a workbook's sheet.
+    encoding: such as "cp1251".
     missing: further cells that mean "no value", such as "-999".
     text: columns to keep as they are written.
     """
-    table = load_table(
-        path,
-        separator=separator,
-        decimal=decimal,
-        dayfirst=dayfirst,
-        header=header,
-        footer=footer,
-        sheet=sheet,
-        encoding=encoding,
-        missing=missing,
-        text=text,
-    )
+    table = load_table(path, **options)
     if verbose:
         print_notes(table.notes)
     table.frame.attrs["notes"] = table.notes
