@@ -36,12 +36,12 @@ def peer_scores(path: str, result: tabular.Result, seed: int) -> list[float]:
     return [peer.score(X[test], y[test]) for peer in peers]
 
 
-def quality(cases: list[str], splits: int) -> None:
+def quality(cases: list[str], seeds: list[int]) -> None:
     print("table", "ours", "sklearn linear", "sklearn MLP", "slowest run", "chosen", sep="\t")
     for case in cases:
         path, _, target = case.rpartition(":")
         scores, seconds, chosen = [], [], []
-        for seed in range(splits):
+        for seed in seeds:
             start = time.perf_counter()
             result = tabular.train(path, target, seed=seed, verbose=False)
             seconds.append(time.perf_counter() - start)
@@ -95,10 +95,10 @@ if __name__ == "__main__":
     runs = parser.add_subparsers(dest="run", required=True)
     options = runs.add_parser("quality")
     options.add_argument("cases", nargs="+", metavar="FILE:TARGET")
-    options.add_argument("--splits", type=int, default=5)
+    options.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2, 3, 4])
     runs.add_parser("scaling").add_argument("rows", nargs="*", type=int)
     args = parser.parse_args()
     if args.run == "quality":
-        quality(args.cases, args.splits)
+        quality(args.cases, args.seeds)
     else:
         scaling(args.rows or [100_000, 300_000, 1_000_000])
