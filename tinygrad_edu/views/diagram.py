@@ -112,7 +112,8 @@ class Diagram:
         for i, box in enumerate(self.boxes):
             parents = (self.index.get(e.parent, i) for n in box.members for e in edges_of(n))
             depth[i] += max((depth[j] for j in parents if j != i), default=0)
-        return max(depth.values()) > 6
+        wide_boxes = any(self.graph.shape(box.node) for box in self.boxes)
+        return max(depth.values()) > (3 if wide_boxes else 6)
 
     def _box(self, i: int, box: Box) -> str:
         node, names = box.node, self.names
