@@ -21,7 +21,7 @@ from numpy import ndarray
 from .. import ops
 from ..engine.backward import as_values
 from ..engine.graph import FREED, LEFT_JIT, Node, walk
-from ..engine.modes import using
+from ..engine.modes import MODE, using
 from ..engine.storage import (
     ONE_HOLDER,
     Pending,
@@ -157,7 +157,7 @@ class Tape:
         return array.shape, array.dtype, node is None
 
     def _run_now(self, op: Primitive, args: tuple[Any, ...]) -> Value:
-        result = apply_now(op, args)
+        result = apply_now(op, args, MODE.get())
         if result._node:
             self.made.append(result._node)
         return result

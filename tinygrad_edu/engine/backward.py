@@ -7,7 +7,7 @@ import numpy as np
 
 from ..ops import Data, settle, shape_of
 from .graph import FREED, Node, walk
-from .modes import MODE, using
+from .modes import MODE, QUIETLY, using
 from .storage import Pending, computed, holds_alone, to_data
 from .value import Value, method, no_gradient_for, wrap
 
@@ -19,18 +19,19 @@ def backward(root: Value, gradient: Any = None, retain_graph: bool = True) -> No
     A tensor needs `gradient`, the gradient of some loss with respect to it. The graph is kept,
     unless `retain_graph=False` frees it on the way.
     """
-    tape, node = MODE.get().tape, root._node
-    if tape and node and gradient is None and not root.shape:
-        return tape.backward(node, None, retain_graph)
+    mode, node = MODE.get(), root._node
+    if mode.tape and node and gradient is None and not root.shape:
+        return mode.tape.backward(node, None, retain_graph)
     seed = seed_for(root, gradient)
     assert node
-    (tape.backward if tape else _backward)(node, seed, retain_graph)
+    if mode.tape:
+        return mode.tape.backward(node, seed, retain_graph)
+    if mode.before_backward:
+        mode.before_backward(node, seed)
+    QUIETLY.copy().run(_backward, node, seed, retain_graph)
 
 
-@np.errstate(all="ignore")
 def _backward(root: Node, seed: Data, retain_graph: bool) -> None:
-    if check := MODE.get().before_backward:
-        check(root, seed)
     leaves = []
     for node, g in walk(root, seed):
         if node.op is None:
@@ -39,12 +40,12 @@ def _backward(root: Node, seed: Data, retain_graph: bool) -> None:
             node.grad = g
             if not retain_graph:
                 node.release(FREED)
-    del g
     while leaves:  # last, so that an error on the way leaves every leaf as it was
-        leaf, earlier = leaves[-1][0], computed(leaves[-1][0].grad)
-        leaf.grad = leaves.pop()[1] if earlier is None else earlier + leaves.pop()[1]
+        leaf, g = leaves.pop()
+        leaf.grad = g if leaf.grad is None else computed(leaf.grad) + g
+        del g  # the user may write to a leaf's array, so nothing else may hold it
         if type(leaf.grad) is np.ndarray and not holds_alone(leaf, "grad"):
-            leaf.grad = leaf.grad.copy()  # the user may write to it
+            leaf.grad = leaf.grad.copy()
 
 
 def seed_for(root: Value, gradient: Any = None) -> Data:

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import Context, ContextVar
 from typing import Any, NamedTuple
+
+import numpy as np
 
 
 class Mode(NamedTuple):
@@ -17,6 +19,11 @@ class Mode(NamedTuple):
 
 DEFAULT = Mode()
 MODE: ContextVar[Mode] = ContextVar("mode", default=DEFAULT)
+
+# inf and NaN are results like any other. `QUIETLY.copy().run(f, *args)` calls f in the default
+# mode and with NumPy's warnings off, in a tenth of the time that `np.errstate` takes.
+QUIETLY = Context()
+QUIETLY.run(np.seterr, all="ignore")
 
 
 @contextmanager

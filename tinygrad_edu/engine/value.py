@@ -7,7 +7,7 @@ import numpy as np
 
 from ..ops import FLOAT64, Data, Primitive, Shape, Traced, dtype_of, shape_of
 from .graph import LEFT_JIT, Node
-from .modes import MODE
+from .modes import MODE, QUIETLY, Mode
 from .storage import Lent, Pending, Piece, Updating, computed, holds_alone, to_data
 
 
@@ -210,27 +210,31 @@ def wrap(data: Data, node: Node | None = None) -> Value:
 def apply(op: Primitive, *args: Any) -> Value:
     """Run a primitive on Values or raw data. Inside `jit`, write it down to be run later."""
     mode = MODE.get()
-    return mode.tape.record(op, args, mode.grad) if mode.tape else apply_now(op, args)
+    return mode.tape.record(op, args, mode.grad) if mode.tape else apply_now(op, args, mode)
 
 
-def apply_now(op: Primitive, args: tuple[Any, ...]) -> Value:
+def apply_now(op: Primitive, args: tuple[Any, ...], mode: Mode) -> Value:
     """Run a primitive, and add it to the graph if an operand is tracked."""
-    inputs = list(args)
+    inputs: list[Any] = []
     parents: list[Node | str | None] = []
     tracked = False
-    for i in range(len(args) - op.settings):
-        arg = args[i]
+    for arg in args[: -op.settings] if op.settings else args:
         if isinstance(arg, Value):
-            inputs[i] = arg._data if type(arg._data) is np.ndarray else computed(arg._operand())
-            parents.append(arg._node or arg._name)
-            if arg._node:
+            data, node = arg._data, arg._node
+            inputs.append(data if type(data) is np.ndarray else computed(arg._operand()))
+            parents.append(node or arg._name)
+            if node:
                 tracked = True
         else:
-            inputs[i] = operand_of(arg)
+            inputs.append(operand_of(arg))
             parents.append(None)
-    out, mode = run(op, inputs), MODE.get()
-    tracked = tracked and mode.grad and bool(op.rules or op.joint_rule)
-    result = wrap(out, Node(op, tuple(parents), tuple(inputs), out) if tracked else None)
+    if op.settings:
+        inputs += args[-op.settings :]
+    out = run(op, inputs)
+    if tracked and mode.grad and (op.rules or op.joint_rule):
+        result = wrap(out, Node(op, tuple(parents), tuple(inputs), out))
+    else:
+        result = wrap(out)
     if mode.watcher:
         mode.watcher(op, inputs, result)
     return result
@@ -240,11 +244,10 @@ def operand_of(raw: Any) -> Data:
     return float(raw) if type(raw) is float or type(raw) is int else to_data(raw)
 
 
-@np.errstate(all="ignore")  # inf and NaN are results like any other
 def run(op: Primitive, inputs: list[Any]) -> Data:
     """An op's forward, with an error that names the op if the shapes do not fit."""
     try:
-        return op(*inputs)
+        return QUIETLY.copy().run(op, *inputs)
     except ValueError as error:
         if not op.hint:
             raise

@@ -152,11 +152,14 @@ rint = pointwise("round", np.rint, *sign.rules, shielded=False)
 # Choices
 
 
+_INTEGERS = {size: np.dtype(f"i{size}") for size in (2, 4, 8)}
+
+
 def _where(condition: Data, a: Data, b: Data) -> Data:
-    if type(b) is float and b == 0 and type(a) is np.ndarray and a.dtype.kind == "f":
+    if type(b) is float and b == 0 and type(a) is np.ndarray and a.dtype.char in "efd":
         # The case in every mask's rule. Multiplying the bits as integers has no branch to
         # mispredict, and unlike a product of floats it turns NaN to 0.
-        return (a.view(f"i{a.itemsize}") * condition).view(a.dtype)
+        return (a.view(_INTEGERS[a.itemsize]) * condition).view(a.dtype)
     if type(a) is type(b) is np.ndarray and a.size > 2**12 and a.dtype == b.dtype == np.float32:
         first, second = a.view(np.int32), b.view(np.int32)
         return (((first ^ second) * condition) ^ second).view(np.float32)

@@ -37,20 +37,31 @@ def _log_softmax(x: Data, axes: Axes) -> Data:
     return shifted - log(_total(exp(shifted), axes))
 
 
-def _in_numpy(x: Data, axes: Axes, logarithm: bool) -> Data:
-    """The same two, in half the calls and with one temporary: they end most networks."""
-    if type(x) is not np.ndarray:
-        return (_log_softmax if logarithm else _softmax)(x, axes)
+def _parts(x: np.ndarray, axes: Axes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """x less its peak, the exp of that, and its total, in few NumPy calls: they end most nets."""
     if x.ndim == 2 and x.shape[1] < 48:  # NumPy is slow along short rows, and fast along columns
         x = np.asfortranarray(x)
-    shifted = x - np.maximum.reduce(x, axes, keepdims=True, initial=-_largest(x.dtype))
-    powers = np.exp(shifted, out=None if logarithm else shifted)
-    total = np.maximum(np.add.reduce(powers, axes, keepdims=True), 1)
-    if logarithm:
-        shifted -= np.log(total)
-        return shifted
-    powers /= total
-    return powers
+    largest = _largest(x.dtype)
+    shifted = x - np.maximum.reduce(x, axes, keepdims=True, initial=-largest)
+    powers = np.exp(shifted)
+    if x.size > 2**12:
+        return shifted, powers, _total(powers, axes)
+    # This start is too small to change a total of 1 or more, and keeps a row of -inf from 0 / 0.
+    return shifted, powers, np.add.reduce(powers, axes, keepdims=True, initial=4 / largest)
+
+
+def _quick_softmax(x: Data, axes: Axes) -> Data:
+    if type(x) is not np.ndarray:
+        return _softmax(x, axes)
+    _, powers, total = _parts(x, axes)
+    return np.divide(powers, total, out=powers)
+
+
+def _quick_log_softmax(x: Data, axes: Axes) -> Data:
+    if type(x) is not np.ndarray:
+        return _log_softmax(x, axes)
+    shifted, _, total = _parts(x, axes)
+    return np.subtract(shifted, np.log(total), out=shifted)
 
 
 def _logsumexp(x: Data, axes: Axes, keepdims: bool) -> Data:
@@ -68,7 +79,7 @@ def _logsumexp_rule(g: Data, out: Data, x: Data, axes: Axes, keepdims: bool) -> 
 
 softmax = Primitive(
     "softmax",
-    lambda x, axes: _in_numpy(x, axes, logarithm=False),
+    _quick_softmax,
     [lambda g, out, x, axes: out * (g - sum_(g * out, axes, True))],
     expand=_softmax,
     settings=1,
@@ -76,7 +87,7 @@ softmax = Primitive(
 )
 log_softmax = Primitive(
     "log_softmax",
-    lambda x, axes: _in_numpy(x, axes, logarithm=True),
+    _quick_log_softmax,
     [lambda g, out, x, axes: g - exp(out) * sum_(g, axes, True)],
     expand=_log_softmax,
     settings=1,
@@ -90,8 +101,9 @@ def _cross_entropy_rule(g: Data, out: Data, logits: Data, labels: Data) -> Data:
     return shield(g, g * (softmax(logits, (1,)) - one_hot(labels, logits.shape[1], logits.dtype)))
 
 
-def _cross_entropy(logits: Data, labels: Data) -> Data:
-    return -pick(log_softmax(logits, (1,)), labels)
+def _cross_entropy(logits: np.ndarray, labels: np.ndarray) -> Data:
+    shifted, _, total = _parts(logits, (1,))
+    return np.log(total[:, 0]) - pick.forward(shifted, labels)
 
 
 @cache
@@ -129,7 +141,12 @@ pick = Primitive(
     ],
     expand=lambda x, labels: sum_(where(_is_label(labels, x.shape[1]), x, 0.0), (1,), False),
 )
-cross_entropy = fused("cross_entropy", _cross_entropy, _cross_entropy_rule, None)
+cross_entropy = Primitive(
+    "cross_entropy",
+    _cross_entropy,
+    [_cross_entropy_rule, None],
+    expand=lambda logits, labels: -pick(log_softmax(logits, (1,)), labels),
+)
 
 
 def _times(weight: Data, cost: Data) -> Data:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .elementwise import surely_finite
 from .movement import permute, reshape
-from .primitive import Data, Primitive, fused
+from .primitive import Data, Primitive
 
 
 def transposed(x: Data) -> Data:
@@ -75,11 +75,14 @@ matmul = Primitive(
 # its zeros pass no NaN.
 back_matmul = Primitive("back_matmul", _back_matmul, [_left_rule, _right_rule], settings=1)
 
-linear = fused(
+linear = Primitive(
     "linear",
-    lambda x, weight, bias: matmul(x, transposed(weight)) + bias,
-    lambda g, out, x, weight, bias: back_matmul(g, weight, 0),
-    lambda g, out, x, weight, bias: back_matmul(transposed(as_rows(g)), as_rows(x), 0),
-    lambda g, out, x, weight, bias: g,
+    lambda x, weight, bias: _matmul(x, weight.T) + bias,
+    [
+        lambda g, out, x, weight, bias: back_matmul(g, weight, 0),
+        lambda g, out, x, weight, bias: back_matmul(transposed(as_rows(g)), as_rows(x), 0),
+        lambda g, out, x, weight, bias: g,
+    ],
+    expand=lambda x, weight, bias: matmul(x, transposed(weight)) + bias,
     hint="x (..., in) needs a weight (out, in) and a bias (out,)",
 )

@@ -24,7 +24,7 @@ def restore_axes(reduced: Data, x: Data, axes: Axes) -> Data:
 
 
 def count_of(x: Data, axes: Axes) -> int:
-    return math.prod([x.shape[axis] for axis in axes])
+    return x.shape[axes[0]] if len(axes) == 1 else math.prod([x.shape[axis] for axis in axes])
 
 
 def _reducer(ufunc: np.ufunc) -> Callable[[Data, Axes, bool], Data]:
@@ -39,6 +39,25 @@ def _reducer(ufunc: np.ufunc) -> Callable[[Data, Axes, bool], Data]:
     return forward
 
 
+_add_up = _reducer(np.add)
+_ONES = {np.dtype(kind): np.ones(2**14, kind) for kind in (np.float32, np.float64)}
+
+
+def _sum(x: Data, axes: Axes, keepdims: bool) -> Data:
+    """Sums over the first or last axes are a product with ones: BLAS is three times as quick."""
+    ones = _ONES.get(x.dtype) if type(x) is np.ndarray and 0 < len(axes) < x.ndim else None
+    if ones is not None and 0 < (count := count_of(x, axes)) <= len(ones):
+        if x.ndim == 2 and axes == (0,) and not keepdims:  # a bias's gradient
+            return ones[:count].dot(x)
+        if count < 1024 and axes[0] == x.ndim - len(axes) and x.flags.c_contiguous:
+            sums = x.reshape(-1, count).dot(ones[:count])  # on longer rows NumPy rounds less
+            return sums.reshape(x.shape[: axes[0]] + (1,) * (len(axes) * keepdims))
+        if axes[-1] == len(axes) - 1 and x.flags.c_contiguous:
+            sums = ones[:count].dot(x.reshape(count, -1))
+            return sums.reshape((1,) * (len(axes) * keepdims) + x.shape[len(axes) :])
+    return _add_up(x, axes, keepdims)
+
+
 def _sum_rule(g: Data, out: Data, x: Data, axes: Axes, keepdims: bool) -> Data:
     return broadcast_to(restore_axes(g, x, axes), shape_of(x))
 
@@ -49,7 +68,7 @@ def _extreme_rule(g: Data, out: Data, x: Data, axes: Axes, keepdims: bool) -> Da
     return where(winners, restore_axes(g, x, axes) / ties, 0.0)
 
 
-sum_ = Primitive("sum", _reducer(np.add), [_sum_rule], settings=2)
+sum_ = Primitive("sum", _sum, [_sum_rule], settings=2)
 mean = fused(
     "mean",
     lambda x, axes, keepdims: sum_(x, axes, keepdims) / dtype_of(x).type(count_of(x, axes)),
@@ -81,7 +100,7 @@ def unbroadcast(gradient: Data, like: Data) -> Data:
     have, want = getattr(gradient, "shape", ()), getattr(like, "shape", ())
     if have != want:
         if added := len(have) - len(want):
-            gradient = sum_(gradient, tuple(range(added)), False)
+            gradient = sum_(gradient, (*range(added),), False)
         if have[added:] != want:
             stretched = tuple(i for i, size in enumerate(want) if size != have[added + i])
             gradient = sum_(gradient, stretched, True)

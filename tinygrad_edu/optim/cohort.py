@@ -5,11 +5,12 @@ waits for memory. So small parameters are packed end to end, and large ones go i
 """
 
 from collections.abc import Callable, Sequence
-from operator import is_
+from operator import attrgetter, is_
 from typing import Any
 
 import numpy as np
 
+from ..engine.modes import QUIETLY
 from ..engine.storage import Updating, aligned_copy, aligned_empty, computed
 from ..engine.value import Value, wrap
 from ..ops import Data, settle
@@ -17,6 +18,7 @@ from ..ops import Data, settle
 BLOCK = 16384  # entries
 Formula = Callable[..., Sequence[Data]]
 State = dict[Value, dict[str, Any]]
+_data_of = attrgetter("_data")
 
 
 class Cohort:
@@ -41,8 +43,16 @@ class Cohort:
         self.tape: Any = None  # inside `jit`: the tape whose update has yet to run
         self.placeholders = [Updating(self, p.shape, p.dtype) for p in self.params]
         self.arrays: list[Any] = []  # those that `jit` writes the parameters to, then their bases
+
+        self._small, spans = self.params[self.large :], self.spans[self.large :]
+        first = spans[0].start if spans else size
+        self._packing = [
+            (slice(span.start - first, span.stop - first), p.shape)
+            for p, span in zip(self._small, spans)
+        ]
+        self._packed_rows = [*self.kept[:, first:size]]
         self._packed: Any = None  # the small parameters as the last step left them,
-        self._pieces: list[Data] = []  # and each of them as a piece of that
+        self._pieces: list[Data] = [None]  # and each of them as a piece of that
 
     def catch_up(self) -> None:
         if self.tape:
@@ -63,40 +73,39 @@ class Cohort:
             for name, row in zip(self.slots, self.kept):
                 state[p][name] = wrap(settle(row[span].reshape(like.shape).copy()))
 
-    @np.errstate(all="ignore")
     def run(self, formula: Formula, numbers: Sequence[Any]) -> None:
         self.catch_up()
-        self.arrays = []
-        numbers = [number if number is None else float(number) for number in numbers]
-        gradients = [computed(node.grad) for node in self.nodes]
+        QUIETLY.copy().run(self._run, formula, numbers)
+
+    def _run(self, formula: Formula, numbers: Sequence[Any]) -> None:
+        self.arrays, dtype = [], self.kept.dtype
+        # NumPy would convert a Python float anew at each use.
+        numbers = [n if n is None else np.asarray(float(n), dtype) for n in numbers]
+        gradients = [g if type(g := n.grad) is np.ndarray else computed(g) for n in self.nodes]
         for p, gradient, span in zip(self.params[: self.large], gradients, self.spans):
             old, gradient, kept = p._array().ravel(), gradient.ravel(), self.kept[:, span]
             new = np.empty_like(old)
             for start in range(0, len(old), BLOCK):
                 at = slice(start, start + BLOCK)
-                new[at] = _stepped(formula, old[at], gradient[at], kept[:, at], numbers)
+                new[at] = _stepped(formula, old[at], gradient[at], [*kept[:, at]], numbers)
             p._data = new.reshape(p.shape)
-        if small := self.params[self.large :]:
-            self._run_packed(small, gradients[self.large :], formula, numbers)
+        if self._small:
+            self._run_packed(gradients[self.large :], formula, numbers)
 
-    def _run_packed(
-        self, params: list[Value], gradients: list[Data], formula: Formula, numbers: Sequence[Any]
-    ) -> None:
-        if not (self._pieces and all(map(is_, self._pieces, [p._data for p in params]))):
-            self._packed = np.concatenate([p._array() for p in params], axis=None)
-        start = self.spans[self.large].start
-        kept = self.kept[:, start : self.spans[-1].stop]
+    def _run_packed(self, gradients: list[Data], formula: Formula, numbers: Sequence[Any]) -> None:
+        if not all(map(is_, self._pieces, map(_data_of, self._small))):
+            self._packed = np.concatenate([p._array() for p in self._small], axis=None)
         gradient = np.concatenate(gradients, axis=None)
-        new = self._packed = _stepped(formula, self._packed, gradient, kept, numbers)
-        self._pieces.clear()
-        for p, span, like in zip(params, self.spans[self.large :], self.placeholders[self.large :]):
-            piece = new[span.start - start : span.stop - start].reshape(like.shape)
-            p._data = piece if like.shape else settle(piece)
-            self._pieces.append(p._data)
+        new = self._packed = _stepped(formula, self._packed, gradient, self._packed_rows, numbers)
+        self._pieces = [
+            new[span].reshape(shape) if shape else settle(new[span.start])
+            for span, shape in self._packing
+        ]
+        for p, piece in zip(self._small, self._pieces):
+            p._data = piece
 
 
-def _stepped(formula: Formula, p: Data, g: Data, kept: np.ndarray, numbers: Sequence[Any]) -> Data:
-    rows = [kept[i] for i in range(len(kept))]
+def _stepped(formula: Formula, p: Data, g: Data, rows: list[Data], numbers: Sequence[Any]) -> Data:
     new, *new_rows = formula(p, g, rows.copy(), *numbers)
     for row, new_row in zip(rows, new_rows):
         if new_row is not row:
