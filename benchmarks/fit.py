@@ -39,6 +39,13 @@ def dataset(workload: Workload) -> tuple[np.ndarray, np.ndarray]:
     return X, np.concatenate(labels).reshape(len(X), -1)
 
 
+def loss_and_labels(y: np.ndarray) -> tuple[Callable[..., Any], np.ndarray]:
+    def of_sequences(outputs: Any, labels: Any) -> Any:
+        return F.cross_entropy(outputs, labels.reshape(-1))
+
+    return (F.cross_entropy, y.ravel()) if y.shape[1] == 1 else (of_sequences, y)
+
+
 def ours(workload: Workload, sequential: bool = False) -> Epoch:
     """One long `fit`, in a thread that waits after each epoch for its next turn."""
     turns, losses = SimpleQueue[None](), SimpleQueue[float | None]()
@@ -47,9 +54,6 @@ def ours(workload: Workload, sequential: bool = False) -> Epoch:
         layers = [each for layer in model.layers for each in (layer, tg.nn.ReLU())]
         model = tg.nn.Sequential(*layers[:-1])
     optimizer = tg.optim.Adam(model.parameters(), LEARNING_RATE)
-
-    def of_sequences(outputs: Any, labels: Any) -> Any:
-        return F.cross_entropy(outputs, labels.reshape(-1))
 
     def pause(epoch: int) -> float:
         first = slice(workload.batch)
@@ -74,7 +78,7 @@ def ours(workload: Workload, sequential: bool = False) -> Epoch:
             raise RuntimeError("fit failed")
         return result
 
-    loss, y = (F.cross_entropy, y.ravel()) if y.shape[1] == 1 else (of_sequences, y)
+    loss, y = loss_and_labels(y)
     threading.Thread(target=train, daemon=True).start()
     return epoch
 

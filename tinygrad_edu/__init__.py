@@ -3,7 +3,7 @@
 import importlib
 from typing import Any
 
-from . import nn, ops, optim  # noqa: F401
+from . import mpiexec, nn, ops, optim  # noqa: F401
 from .engine import backward as _backward  # noqa: F401 (it attaches Value.backward)
 from .engine.custom import define_op  # noqa: F401
 from .engine.modes import (  # noqa: F401
@@ -41,6 +41,7 @@ _LAZY_NAMES = {
     "compare": "checks.compare",
     "Checkpoint": "training",
     "ConvergenceWarning": "optim.minimize",
+    "DataParallel": "training",
     "Generator": "generator",
     "TrainingDiverged": "training",
     "fit": "training",

@@ -59,7 +59,6 @@ CASES = [
     ({"optimizer": optim.Adam(mlp().parameters())}, "none of this model's"),
     ({"schedule": object()}, "optimizer that it was built on"),
     ({"schedule_every": "batch"}, "'epoch' or 'step'"),
-    ({"distributed": True}, "one process"),
     ({"model": lambda x: x}, "must be an nn.Module"),
     ({"model": nn.ReLU()}, "nothing to train"),
 ]

@@ -6,38 +6,18 @@ from typing import Any
 
 from ..atomic import FilePath
 from .checkpoints import Checkpoint
-from .metrics import name_of
+from .description import describe
 from .run import Run
-from .sources import fingerprint
 
 _LEAST_PAUSE = 1.0  # seconds between saves
 _PAUSE_PER_SAVE = 20  # as a multiple of the time that a save takes, which so stays under 5%
-_MOVING = ("last_epoch", "rates", "schedulers")  # in a schedule's state: not its settings
-
-
-def _options(group: dict[str, Any]) -> dict[str, Any]:
-    """A parameter group's options, before any schedule moved them."""
-    return {**group, "params": len(group["params"]), "lr": group.get("initial_lr", group.get("lr"))}
 
 
 class _Setup:
     """What a run was started with. Resuming another run's file would quietly ignore a change."""
 
     def __init__(self, run: Run) -> None:
-        schedule = run.schedule.state_dict() if run.schedule else {}
-        validation = run.measured.get("val_")
-        self.setup = {
-            "model": [type(module).__name__ for module in run.model.modules()],
-            "loss": name_of(run.loss),
-            "optimizer": [type(run.optimizer).__name__, *map(_options, run.optimizer.param_groups)],
-            "schedule": {k: v for k, v in schedule.items() if k not in _MOVING},
-            "training set": fingerprint(run.batches),
-            "validation set": validation and fingerprint(validation),
-            "batch_size": run.batches.batch_size,
-            "shuffle": run.batches.shuffle,
-            "metrics": list(run.metrics),
-            **{name: getattr(run, name) for name in ("l2", "patience", "schedule_every")},
-        }
+        self.setup = describe(run)
 
     def state_dict(self) -> dict[str, Any]:
         return self.setup
@@ -63,7 +43,6 @@ class Autosave:
 
     def save(self) -> None:
         start = time.monotonic()
-        self.run.check_weights()
         self.checkpoint.save()
         now = time.monotonic()
         self.next_time = now + max(_LEAST_PAUSE, _PAUSE_PER_SAVE * (now - start))

@@ -1,8 +1,10 @@
-"""Whether a training step runs only the library's own code, whose Python can then be skipped."""
+"""What is known of a step because it runs only the library's own code."""
 
 from typing import Any
 
 from .. import nn, optim
+from ..engine.value import wrap
+from ..functions.arguments import as_value
 from ..nn import Module
 from ..nn import functional as F
 from ..nn.stateless import Stateless
@@ -23,14 +25,31 @@ def _is_plain(module: Module) -> bool:
     return _is_from(nn, type(module)) and not module._hooks and "forward" not in vars(module)
 
 
+def _is_listed(loss: Any) -> bool:
+    return (loss._function if isinstance(loss, Stateless) and _is_plain(loss) else loss) in _LOSSES
+
+
+def _ignores_some(loss: Any, targets: Any) -> bool:
+    return bool((as_value(targets)._array() == getattr(loss, "ignore_index", -100)).any())
+
+
+def is_mean_of_rows(loss: Any, targets: Any) -> bool:
+    """Whether `loss` is sure to be the plain mean of a number for each row."""
+    return (
+        _is_listed(loss)
+        and getattr(loss, "reduction", "mean") == "mean"
+        and getattr(loss, "weight", None) is None
+        and not _ignores_some(loss, targets)
+    )
+
+
 def is_built_in(model: Module, loss: Any, optimizer: optim.Optimizer, batches: Any) -> bool:
     """Whether every batch of one size takes the same ops, with no code of the user's among them."""
     return (
-        (loss._function if isinstance(loss, Stateless) and _is_plain(loss) else loss) in _LOSSES
+        _is_listed(loss)
         and all(map(_is_plain, model.modules()))
         and _is_from(optim, type(optimizer))
         and "step" not in vars(optimizer)
         and isinstance(batches, Batches)
-        # A batch with an ignored label takes other ops than a batch with none.
-        and not (batches.y == getattr(loss, "ignore_index", -100)).any()
+        and not _ignores_some(loss, wrap(batches.y))  # that takes other ops
     )

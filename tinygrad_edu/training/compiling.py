@@ -13,15 +13,18 @@ from ..engine.modes import MODE, using
 from ..engine.value import Value
 from ..ops import shape_of
 
+# A gain is the time that one compiled call saves, as a share of the time to compile. `ops` and
+# `entries`, read and written, are the forward pass's. The rates, in microseconds, are rounded from
+# the benchmark workloads.
+Gain = Callable[[int, int], float]
 
-def _gain(ops: int, entries: int, trains: bool) -> float:
-    """The time that one compiled call saves, as a share of the time to compile.
 
-    `ops` and `entries`, read and written, are the forward pass's. The rates, in microseconds, are
-    rounded from the benchmark workloads.
-    """
-    saved = 30 + 10 * ops + entries / 1000 if trains else entries / 2000
-    return saved / (200_000 + 12_000 * ops)
+def training_gain(ops: int, entries: int) -> float:
+    return (30 + 10 * ops + entries / 1000) / (200_000 + 12_000 * ops)
+
+
+def forward_gain(ops: int, entries: int) -> float:
+    return entries / 2000 / (200_000 + 12_000 * ops)
 
 
 class CompiledIfItRepays:
@@ -33,10 +36,10 @@ class CompiledIfItRepays:
         batches: Any,
         epochs: int,
         compile: bool | None,
-        trains: bool,
+        gain: Gain,
     ) -> None:
         self.jitted, self.function = jitted, jitted.__wrapped__  # type: ignore[attr-defined]
-        self.batches, self.epochs, self.trains = batches, epochs, trains
+        self.batches, self.epochs, self.gain = batches, epochs, gain
         self.compile = compile if compiler.available() else False
         # By batch size. Checkpoints keep them, so a resumed run compiles the very same steps.
         self.gains: dict[int, float] = {}
@@ -64,7 +67,7 @@ class CompiledIfItRepays:
         outer = MODE.get().watcher
         with using(watcher=note):
             result = self.function(*batch)
-        self.gains[len(batch[-1])] = _gain(len(sizes), sum(sizes), self.trains)
+        self.gains[len(batch[-1])] = self.gain(len(sizes), sum(sizes))
         return result
 
     def state_dict(self) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from ..engine.graph import Node, nodes_behind, pull_back
 from ..engine.modes import using
 from ..engine.value import Value
 from ..ops import Data, Primitive
+from .distributed.ranks import SUM
 from .history import History
 from .run import NotFinite, Run
 from .snapshots import Snapshot
@@ -53,7 +54,9 @@ class _Origins:
     def in_backward(self) -> str | None:
         """The first op whose backward rule gave a gradient that is not finite."""
         for node in reversed(self.nodes):
-            if node.grad is not None and not all(_finite(g) for _, g in pull_back(node, node.grad)):
+            if node.grad is None or str(node.op) == SUM:  # only all the ranks together can run that
+                continue
+            if not all(_finite(g) for _, g in pull_back(node, node.grad)):
                 return str(node.op)
         return None
 
@@ -80,6 +83,11 @@ def _watch_step(run: Run, state: Snapshot) -> _Origins:
     return origins
 
 
+def _on_any_rank(run: Run, op: str | None) -> str | None:
+    """The op that was found where the bad row was. Other ranks saw it arrive in a sum, at most."""
+    return next((found for found in run.ranks.from_each(op) if found not in (None, SUM)), None)
+
+
 def diagnose(run: Run, failure: NotFinite, start: Snapshot) -> TrainingDiverged:
     """Rewind `run` to its last good weights. `start` is a sound state from before the failure."""
     history, at_failure = run.history, None
@@ -89,7 +97,7 @@ def diagnose(run: Run, failure: NotFinite, start: Snapshot) -> TrainingDiverged:
 
     if again and again.what == "weight":  # the loss was finite, but the update was not
         failure, keep = again, sound[-1]
-        op = _watch_step(run, keep).in_backward()
+        op = _on_any_rank(run, _watch_step(run, keep).in_backward())
         cause = f"the first op to give such a gradient was {op}" if op else "the update overflowed"
     else:
         if again and again.step == failure.step:
@@ -101,7 +109,7 @@ def diagnose(run: Run, failure: NotFinite, start: Snapshot) -> TrainingDiverged:
                 with suppress(RuntimeError):  # a compiled step leaves no graph
                     for node in nodes_behind(failure.loss._node):
                         origins.note(node.op, node.inputs, node.output)
-        op = origins.latest
+        op = _on_any_rank(run, origins.latest)
         cause = f"the first op to go non-finite was {op}" if op else "a replay did not repeat it"
 
     run.restore(keep)

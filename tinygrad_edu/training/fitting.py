@@ -11,12 +11,16 @@ from ..engine.modes import MODE, enable_grad
 from ..nn import Module
 from ..nn import functional as F
 from ..optim import SGD, Optimizer
+from . import snapshots
 from .autosave import Autosave
 from .batches import Batches
+from .description import describe
+from .distributed import Alone, world
 from .history import History
-from .metrics import Loss, named_metrics
+from .metrics import named_metrics
 from .run import Run
 from .sources import Default, arrange, for_measuring, rows_of, start_over
+from .step import Loss
 from .supervisor import supervise
 
 _BATCH_SIZE = Default(32)
@@ -52,6 +56,7 @@ def fit(
     batch_size: None takes all the rows at once.
     validation: `(X_val, y_val)`, a DataLoader, or the share of the rows to hold out.
     l2: adds `l2 / (2m) * sum(w**2)` for m training rows; never for a bias or a norm's scale.
+    distributed: share each batch among the ranks of `mpiexec`, which all pass the same data.
     metrics: "accuracy", "mae", "mse", or functions of the outputs and the targets, as arrays.
     patience: stop after this many epochs with no better validation loss. The best weights are kept.
     schedule: a learning-rate schedule, stepped every "epoch" or "step".
@@ -62,12 +67,11 @@ def fit(
     Ctrl-C stops after the current step. A loss that is not finite raises `TrainingDiverged`, and
     keeps the last good weights. Bad input leaves the model and the optimiser as they were.
     """
+    ranks = world() if distributed else Alone()
     optimizer = _checked_optimizer(model, optimizer)
     _check_counts(epochs=epochs, batch_size=batch_size, patience=patience)
     _check_counts(checkpoint_every=checkpoint_every)
     metrics = named_metrics(metrics)
-    if distributed:
-        raise ValueError("fit: distributed=True is not supported: training runs in one process")
     if MODE.get().tape:
         raise RuntimeError("fit cannot run inside jit: it compiles its own steps")
     if not callable(loss) or isinstance(loss, type):
@@ -103,13 +107,24 @@ def fit(
         schedule=schedule,
         schedule_every=schedule_every,
         compile=compile,
+        ranks=ranks,
     )
-    autosave = None if checkpoint is None else Autosave(run, checkpoint, checkpoint_every)
     try:
-        with enable_grad():
-            return supervise(run, progress, autosave)
+        with ranks.failing_together(), enable_grad():
+            autosave = _start(run, checkpoint, checkpoint_every)
+            return supervise(run, progress and not ranks.rank, autosave)
     finally:
         start_over(batches)
+
+
+def _start(run: Run, path: FilePath | None, every: int | None) -> Autosave | None:
+    """Resume from the checkpoint, which only rank 0 touches, and start every rank from there."""
+    ranks = run.ranks
+    if ranks.size > 1:
+        ranks.check_same("fit", describe(run) | {"epochs": run.epochs, "compile": run.compile})
+    autosave = None if path is None or ranks.rank else Autosave(run, path, every)
+    snapshots.spread({"run": run}, ranks)
+    return autosave
 
 
 def _checked_optimizer(model: Any, optimizer: Any) -> Optimizer:

@@ -27,7 +27,8 @@ class DeferredInterrupt:
     def deliver(self, frame: FrameType | None = None) -> None:
         """Let the usual handler have the interrupt: it raises KeyboardInterrupt."""
         self.pending = False
-        self._handler(signal.SIGINT, frame)
+        handler = self._handler if callable(self._handler) else signal.default_int_handler
+        handler(signal.SIGINT, frame)
 
     def __exit__(self, kind: Any, *_: Any) -> None:
         if callable(self._handler):

@@ -1,6 +1,7 @@
 """Measuring a model between epochs: its loss and metrics over a whole set of rows."""
 
 from collections.abc import Callable, Mapping
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,10 @@ from ..engine.value import Value, wrap
 from ..functions.arguments import as_value
 from ..nn import Module
 from ..nn import functional as F
-from .compiling import CompiledIfItRepays
+from .compiling import CompiledIfItRepays, forward_gain
+from .distributed import Alone
+from .step import Loss
 
-Loss = Callable[[Any, Any], Value]
 Metrics = dict[str, Callable[[np.ndarray, np.ndarray], float] | str]
 
 
@@ -73,36 +75,42 @@ class Evaluation:
         batches: Any,
         epochs: int,
         compile: bool | None,
+        ranks: Alone,
     ) -> None:
         @no_grad
         def forward(*batch: Any) -> tuple[Value, Any]:
             outputs = model(*batch[:-1])
             return loss(outputs, batch[-1]), outputs
 
-        self.loss, self.batches = loss, batches
+        self.loss, self.batches, self.ranks = loss, batches, ranks
         jitted = jit(forward, force=bool(compile))
-        self.forward = CompiledIfItRepays(jitted, batches, epochs, compile, trains=False)
+        self.forward = CompiledIfItRepays(jitted, batches, epochs, compile, forward_gain)
         self.named = {name: _NAMED[m] for name, m in metrics.items() if isinstance(m, str)}
         self.functions = {name: m for name, m in metrics.items() if callable(m)}
 
     def __call__(self) -> dict[str, float]:
-        totals = {name: [0.0, 0] for name in ("loss", *self.named)}  # a sum and its count
-        kept = []
-        for batch in self.batches:
-            rows = len(batch[-1])
-            loss, outputs = self.forward.for_rows(rows)(*batch)
-            totals["loss"][0] += loss.item() * rows
-            totals["loss"][1] += rows
-            if self.named or self.functions:
-                arrays = outputs._operand(), as_value(batch[-1])._operand()
-                for name, score in self.named.items():
-                    scores = score(*arrays, self.loss)
-                    totals[name][0] += float(scores.sum(dtype=np.float64))
-                    totals[name][1] += scores.size
-                if self.functions:
-                    kept.append(arrays)
-        measures = {name: total / max(count, 1) for name, (total, count) in totals.items()}
+        # The ranks take whole batches in turn, so each has the loss that one process would find.
+        own = islice(self.batches, self.ranks.rank, None, self.ranks.size)
+        by_rank = self.ranks.from_each(list(map(self._measure, own)))
+        sums, arrays = zip(*filter(None, chain(*zip_longest(*by_rank))))
+        measures = {
+            name: float(total / max(count, 1))
+            for name, (total, count) in zip(("loss", *self.named), np.sum(sums, axis=0))
+        }
         # A function sees all the rows at once: an F1 score is not the mean of each batch's.
         for name, metric in self.functions.items():
-            measures[name] = float(metric(*map(np.concatenate, zip(*kept))))
+            measures[name] = float(metric(*map(np.concatenate, zip(*arrays))))
         return measures
+
+    def _measure(self, batch: Any) -> tuple[list[tuple[float, int]], Any]:
+        """A sum and its count for the loss and each named metric, and what the functions need."""
+        rows = len(batch[-1])
+        loss, outputs = self.forward.for_rows(rows)(*batch)
+        sums = [(loss.item() * rows, rows)]
+        if not (self.named or self.functions):
+            return sums, None
+        arrays = outputs._operand(), as_value(batch[-1])._operand()
+        for score in self.named.values():
+            scores = score(*arrays, self.loss)
+            sums.append((float(scores.sum(dtype=np.float64)), scores.size))
+        return sums, arrays if self.functions else None

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ..compiler.replay import Replaying
@@ -14,11 +14,12 @@ from ..nn import Module
 from ..optim import Optimizer
 from . import snapshots
 from .built_in import is_built_in
-from .compiling import CompiledIfItRepays
+from .compiling import CompiledIfItRepays, training_gain
+from .distributed import Alone, DataParallel
 from .history import History
-from .metrics import Evaluation, Loss, Metrics
+from .metrics import Evaluation, Metrics
 from .penalty import l2_penalty
-from .step import training_step
+from .step import Loss, evaluating, shared_step, training_step
 from .weights import Weights
 
 
@@ -29,6 +30,10 @@ class NotFinite(Exception):
     step: int
     loss: Value | None = None
     batch: Sequence[Any] = ()
+
+
+def _agreed_gain(ranks: Alone, ops: int, entries: int) -> float:
+    return ranks.from_first(training_gain(ops, entries))  # so that all compile, or none
 
 
 @dataclass
@@ -46,15 +51,23 @@ class Run:
     schedule: Any
     schedule_every: str
     compile: bool | None
+    ranks: Alone
 
     def __post_init__(self) -> None:
         self.weights = Weights(self.model, self.optimizer)
         self.penalty = l2_penalty(self.model, self.l2, self.rows) if self.l2 else None
-        step = training_step(self.model, self.loss, self.optimizer, self.penalty)
+        if self.ranks.size > 1:
+            backward = DataParallel(self.model, self.loss, self.optimizer).backward
+            step = shared_step(backward, self.optimizer, self.penalty)
+        else:
+            step = training_step(self.model, self.loss, self.optimizer, self.penalty)
         self.jitted = Replaying(step, bool(self.compile), self.optimizer)
-        self.step = CompiledIfItRepays(self.jitted, self.batches, self.epochs, self.compile, True)
+        gain = partial(_agreed_gain, self.ranks)
+        self.step = CompiledIfItRepays(self.jitted, self.batches, self.epochs, self.compile, gain)
         self.evaluations = {
-            prefix: Evaluation(self.model, self.loss, self.metrics, rows, self.epochs, self.compile)
+            prefix: Evaluation(
+                self.model, self.loss, self.metrics, rows, self.epochs, self.compile, self.ranks
+            )
             for prefix, rows in self.measured.items()
         }
         self.parts = {
@@ -75,6 +88,7 @@ class Run:
         step_for = self.step.for_rows
         schedule = self.schedule if self.schedule_every == "step" else None
         built_in = is_built_in(self.model, self.loss, self.optimizer, self.batches)
+        built_in &= self.ranks.size == 1  # the exchanges between ranks are Python
         self.optimizer.zero_grad()
         while self.history.epochs < self.epochs and not self.history.stopped_early:
             self.jitted.trusted = built_in and self.history.epochs > 0  # every row is checked
@@ -100,7 +114,7 @@ class Run:
             with no_grad():
                 measures["penalty"] = self.penalty().item()
         if self.evaluations:
-            with _evaluating(self.model), same_draws():  # measuring never changes the training
+            with evaluating(self.model), same_draws():  # measuring never changes the training
                 for prefix, evaluate in self.evaluations.items():
                     measures |= {k: v for n, v in evaluate().items() if (k := prefix + n) != "loss"}
         if not math.isfinite(validation_loss := measures.get("val_loss", 0.0)):
@@ -151,15 +165,3 @@ class Run:
             part.load_state_dict(state[name])
         self.history = history = History({k: v[:epochs] for k, v in state["history"].items()})
         history.best_epoch, history.stopped_early, self.best_weights = state["stopping"]
-
-
-@contextmanager
-def _evaluating(model: Module) -> Iterator[None]:
-    """Eval mode, and then each layer's own mode again: one may have been frozen on purpose."""
-    modes = [(module, module.training) for module in model.modules()]
-    model.eval()
-    try:
-        yield
-    finally:
-        for module, mode in modes:
-            module.training = mode

@@ -1,7 +1,8 @@
 """Everything that the next training step depends on, taken and put back as one."""
 
 import random
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -28,3 +29,19 @@ def restore(parts: Mapping[str, Any], snapshot: Snapshot) -> None:
     generator().bit_generator.state = snapshot["generator"]
     np.random.set_state(snapshot["numpy"])
     random.setstate(snapshot["python"])
+
+
+@contextmanager
+def undone() -> Iterator[None]:
+    """Put the random state back afterwards."""
+    before = take({})
+    try:
+        yield
+    finally:
+        restore({}, before)
+
+
+def spread(parts: Mapping[str, Any], ranks: Any) -> None:
+    """Give every rank the state that rank 0 has."""
+    if ranks.size > 1:
+        restore(parts, ranks.from_first({} if ranks.rank else take(parts)))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.datasets import TensorDataset
+from ..data.datasets import Subset, TensorDataset
 from ..data.loader import DataLoader
 from ..engine.random import same_draws
 from ..engine.storage import to_data
@@ -59,13 +59,14 @@ def rows_of(source: Source) -> int:
 
 def fingerprint(source: Source) -> list[int]:
     """Numbers that change when the data does. A Dataset that is not arrays shows only its size."""
-    arrays = (source.X, source.y) if isinstance(source, Batches) else _arrays_in(source)
-    return [rows_of(source), *(zlib.crc32(array.data) for array in arrays)]
+    arrays = (source.X, source.y) if isinstance(source, Batches) else _defining(source.dataset)
+    return [rows_of(source), *(zlib.crc32(np.ascontiguousarray(array).data) for array in arrays)]
 
 
-def _arrays_in(loader: DataLoader) -> list[np.ndarray]:
-    tensors = loader.dataset.tensors if isinstance(loader.dataset, TensorDataset) else ()
-    return [_numbers(f"dataset.tensors[{i}]", tensor) for i, tensor in enumerate(tensors)]
+def _defining(dataset: Any) -> list[np.ndarray]:
+    if isinstance(dataset, Subset):
+        return [dataset.indices, *_defining(dataset.dataset)]
+    return [x._array() for x in dataset.tensors] if isinstance(dataset, TensorDataset) else []
 
 
 def for_measuring(source: Source) -> Source:
@@ -84,7 +85,9 @@ def start_over(source: Source) -> None:
 
 
 def _checked_loader(loader: DataLoader) -> DataLoader:
-    _arrays_in(loader)  # for its checks
+    if isinstance(loader.dataset, TensorDataset):
+        for i, tensor in enumerate(loader.dataset.tensors):
+            _numbers(f"dataset.tensors[{i}]", tensor)
     if not len(loader):
         raise ValueError("fit: the DataLoader has no batches: add rows, or leave out drop_last")
     start_over(loader)

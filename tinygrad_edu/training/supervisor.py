@@ -6,6 +6,7 @@ from typing import Any
 
 from tqdm import tqdm
 
+from . import snapshots
 from .autosave import Autosave
 from .divergence import diagnose
 from .history import History
@@ -42,6 +43,13 @@ def _finished(run: Run) -> History:
     return run.history
 
 
+def _save(run: Run, autosave: Autosave | None) -> None:
+    run.check_weights()
+    if autosave:
+        autosave.save()
+    run.ranks.wait()  # until the file is whole, no rank may end the job or read it
+
+
 def supervise(run: Run, progress: bool, autosave: Autosave | None) -> History:
     """Drive `run` to its end. However it ends, the model and the optimiser are whole."""
     try:
@@ -57,15 +65,14 @@ def supervise(run: Run, progress: bool, autosave: Autosave | None) -> History:
             for _ in run.advance():
                 if not run.steps % _STEPS_PER_SNAPSHOT:
                     recent.append(run.snapshot())
-                if autosave and (interrupt.pending or autosave.due()):
-                    autosave.save()
-                if interrupt.pending:
+                saves, stops = run.ranks.any(bool(autosave and autosave.due()), interrupt.pending)
+                if saves or stops:
+                    _save(run, autosave)
+                if stops:
                     interrupt.deliver()
                 if progress:
                     bar.update()
-            run.check_weights()
-            if autosave:
-                autosave.save()
+            _save(run, autosave)
         except NotFinite as failure:
             raise diagnose(run, failure, recent[0]) from None
         except KeyboardInterrupt as error:
@@ -88,4 +95,6 @@ def supervise(run: Run, progress: bool, autosave: Autosave | None) -> History:
                 run.model.eval()
         if run.best_weights is not None:
             run.weights.load_state_dict(run.best_weights)
+    # Unlike processors round differently, and a buffer of the user's may follow one rank's rows.
+    snapshots.spread({"weights": run.weights}, run.ranks)
     return _finished(run)

@@ -1,0 +1,14 @@
+"""Data-parallel training: every rank holds the whole model, and takes a share of each batch.
+
+ranks.py          the processes of an MPI job, and what they do together
+endings.py        one rank's failure ends them all
+threads.py        ranks on one machine share its cores
+data_parallel.py  a batch's loss and gradients, worked out in shares
+share.py          one rank's rows, and the way back from them to the whole batch
+batch_norm.py     batch norm with the whole batch's statistics
+"""
+
+from .data_parallel import DataParallel
+from .ranks import Alone, Ranks, world
+
+__all__ = ["Alone", "DataParallel", "Ranks", "world"]
