@@ -21,16 +21,6 @@ def _matmul(a: Term, b: Term, incoming: int | None = None) -> Any:
     return contract(rows, columns, 1, incoming)
 
 
-def _power_by(x: Term, n: float) -> Any:
-    if x.dtype.kind != "f" or n == 0:
-        return None
-    if n < 0:
-        return 1 / ops.power_by(x, -n)
-    if n <= 1:
-        return x if n == 1 else ops.sqrt(x)
-    return ops.power_by(x, n - 1) * x if n % 1 == 0 else ops.power_by(x, n - 0.5) * ops.sqrt(x)
-
-
 def _first(extreme: Primitive) -> Callable[..., Term]:
     def position(x: Term, axis: int, keepdims: bool) -> Term:
         size = x.shape[axis]
@@ -57,7 +47,6 @@ EXPANSIONS: dict[str, Callable[..., Any]] = {
     "conv_weight_grad": images.conv_weight_grad,
     "max_pool": images.max_pool,
     "to_winners": images.to_winners,
-    "power_by": _power_by,
     "argmax": _first(ops.amax),
     "argmin": _first(ops.amin),
     "less": _less,

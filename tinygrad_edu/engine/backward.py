@@ -67,7 +67,10 @@ def seed_for(root: Value, gradient: Any = None) -> Data:
                 ".mean(), or pass a gradient of that shape"
             )
         return np.ones(shape, root.dtype)
-    seed = to_data(gradient._array() if isinstance(gradient, Value) else gradient, root.dtype)
+    if isinstance(gradient, Value) and gradient.dtype == root.dtype:
+        seed = computed(gradient._operand())
+    else:
+        seed = to_data(gradient._array() if isinstance(gradient, Value) else gradient, root.dtype)
     if shape_of(seed) != shape:
         raise ValueError(f"backward() needs a gradient of shape {shape}, but got {shape_of(seed)}")
     return seed

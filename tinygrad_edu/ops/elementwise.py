@@ -59,11 +59,22 @@ power = pointwise(
     lambda g, out, a, b: g * out * log(where((a == 0) & (b >= 0), 1.0, a)),
     scalar=math.pow,
 )
-# A fixed whole or half exponent, which the compiler turns into products and square roots.
-power_by = pointwise(
+
+
+def _by_products(x: Data, n: float) -> Data:
+    if n < 0:
+        return div(1.0, _by_products(x, -n))
+    if n <= 1:
+        return x if n == 1 else sqrt(x)
+    return _by_products(x, n - 1) * x if n % 1 == 0 else _by_products(x, n - 0.5) * sqrt(x)
+
+
+# A fixed whole or half exponent: products and square roots are much quicker than `np.power`.
+power_by: Primitive = pointwise(
     "power_by",
-    lambda x, n: np.asarray(x) ** n,
+    lambda x, n: _by_products(x, n) if n and dtype_of(x).kind == "f" else np.asarray(x) ** n,
     lambda g, out, x, n: g * n * (x if n == 2 else power_by(x, n - 1)) if n else g * 0.0,
+    expand=lambda x, n: _by_products(x, n) if n and x.dtype.kind == "f" else None,
     scalar=math.pow,
     settings=1,
 )

@@ -46,6 +46,10 @@ def _scatter_add(rows: Data, index: Data, count: int) -> Data:
     row_shape = shape_of(rows)[np.ndim(index) :]
     out = np.zeros((count, *row_shape), dtype_of(rows))
     width = out[:1].size
+    if width >= 512:  # long rows repay a Python loop
+        for position, row in zip(np.ravel(index).tolist(), rows.reshape(-1, *row_shape)):
+            out[position] += row
+        return out
     # `add.at` has a fast loop for one axis only.
     positions = np.reshape(index, (-1, 1)) * width + np.arange(width)
     np.add.at(out.reshape(-1), positions.reshape(-1), np.reshape(rows, -1))

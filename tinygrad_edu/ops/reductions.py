@@ -13,7 +13,7 @@ Axes = tuple[int, ...]
 
 
 def kept_shape(shape: Shape, axes: Axes) -> Shape:
-    return tuple(1 if axis in axes else size for axis, size in enumerate(shape))
+    return tuple([1 if axis in axes else size for axis, size in enumerate(shape)])
 
 
 def restore_axes(reduced: Data, x: Data, axes: Axes) -> Data:
@@ -44,17 +44,22 @@ _ONES = {np.dtype(kind): np.ones(2**14, kind) for kind in (np.float32, np.float6
 
 
 def _sum(x: Data, axes: Axes, keepdims: bool) -> Data:
-    """Sums over the first or last axes are a product with ones: BLAS is three times as quick."""
-    ones = _ONES.get(x.dtype) if type(x) is np.ndarray and 0 < len(axes) < x.ndim else None
-    if ones is not None and 0 < (count := count_of(x, axes)) <= len(ones):
-        if x.ndim == 2 and axes == (0,) and not keepdims:  # a bias's gradient
-            return ones[:count].dot(x)
-        if count < 1024 and axes[0] == x.ndim - len(axes) and x.flags.c_contiguous:
-            sums = x.reshape(-1, count).dot(ones[:count])  # on longer rows NumPy rounds less
-            return sums.reshape(x.shape[: axes[0]] + (1,) * (len(axes) * keepdims))
-        if axes[-1] == len(axes) - 1 and x.flags.c_contiguous:
-            sums = ones[:count].dot(x.reshape(count, -1))
-            return sums.reshape((1,) * (len(axes) * keepdims) + x.shape[len(axes) :])
+    if type(x) is not np.ndarray or (ones := _ONES.get(x.dtype)) is None or not (axes and x.size):
+        return _add_up(x, axes, keepdims)
+    # A sum is a product with ones, and BLAS is three times as quick as NumPy's own loops.
+    if x.ndim == 2 and axes == (0,) and not keepdims and len(x) <= len(ones):  # a bias's gradient
+        return ones[: len(x)].dot(x)
+    count, kept = count_of(x, axes), [axis for axis in range(x.ndim) if axis not in axes]
+    shape = kept_shape(x.shape, axes) if keepdims else [x.shape[axis] for axis in kept]
+    if (rows := x.transpose(*kept, *axes)).flags.c_contiguous:
+        if not kept or count > 1024:  # NumPy adds a long row in pairs, which rounds less
+            return _add_up(x, axes, keepdims)
+        return rows.reshape(-1, count).dot(ones[:count]).reshape(shape)
+    if count > len(ones):  # one long running total would drift
+        halves = np.array_split(x, 2, next(axis for axis in axes if x.shape[axis] > 1))
+        return _sum(halves[0], axes, keepdims) + _sum(halves[1], axes, keepdims)
+    if (columns := x.transpose(*axes, *kept)).flags.c_contiguous:
+        return ones[:count].dot(columns.reshape(count, -1)).reshape(shape)
     return _add_up(x, axes, keepdims)
 
 
