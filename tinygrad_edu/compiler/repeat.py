@@ -18,7 +18,8 @@ from ..engine.storage import Pending
 from ..engine.value import Value, operand_of, wrap
 from ..ops import Data, Primitive
 from .script import Line, Script
-from .tape import Tape, is_free
+from .tape import Tape, is_free, is_number
+from .terms import Term
 
 
 class Repeat(Tape):
@@ -96,11 +97,12 @@ class Repeat(Tape):
 
     def _accept(self, line: Line, args: tuple[Any, ...]) -> bool:
         """Take in the operands that change from call to call, if they are like the last ones."""
-        for i, term, is_tracked, is_new in line.alike:
-            arg = args[i]
-            data, node = (
-                (arg._data, arg._node) if isinstance(arg, Value) else (operand_of(arg), None)
-            )
+        for i, term, is_tracked, slot in line.alike:
+            data, node = args[i], None
+            if isinstance(data, Value):
+                data, node = data._data, data._node
+            else:
+                data = operand_of(data)
             if type(data) is Pending:
                 if data.tape is self and data.term is term and bool(node) is is_tracked:
                     if node and node.output is not data:
@@ -110,22 +112,29 @@ class Repeat(Tape):
                 if data.tape:
                     return False
                 data = data.result
-            if node or term.op:
+            if node:
                 return False
             line.inputs[i] = data
-            position, start = term.args[0]
-            if position is None and type(data) is float:
-                self.numbers[start] = data
-            elif position is None or not isinstance(data, _NUMPY):
-                return False
-            elif not is_new:
-                if data is not self.arrays[position]:
+            if slot is None:
+                if not self._accept_other(term, data):
                     return False
-            elif data.shape == term.shape and data.dtype == term.dtype and data.flags.c_contiguous:
-                self.arrays[position] = data if term.shape else np.asarray(data)
+            elif not isinstance(data, _NUMPY) or data.shape != term.shape:
+                return False
+            elif data.dtype == term.dtype and data.flags.c_contiguous:
+                self.arrays[slot] = data if term.shape else np.asarray(data)
             else:
                 return False
         return True
+
+    def _accept_other(self, term: Term, data: Data) -> bool:
+        """A Python float, or an array that an earlier line has taken in."""
+        if term.op:
+            return False
+        position, start = term.args[0]
+        if position is None and type(data) is float:
+            self.numbers[start] = data
+            return True
+        return position is not None and data is self.arrays[position]
 
     def backward(self, root: Node, seed: Data | None, retain_graph: bool) -> None:
         line, out = self.lines[self.at], root.output
@@ -163,7 +172,7 @@ class Repeat(Tape):
                     break
             else:
                 span = slice(line.entry.previous.numbers, line.entry.numbers)
-                self.numbers[span] = [number for number in numbers if number is not None]
+                self.numbers[span] = filter(is_number, numbers)
                 self.at += 1
                 return self._await(cohort)
         self._diverge()
@@ -178,7 +187,7 @@ class Repeat(Tape):
             node.order = next_order()  # it shared its order with the line's earlier results
         self._release()
         for line in self.borrowers:
-            for i, *_ in line.alike:
+            for i, _, _, _ in line.alike:
                 line.inputs[i] = line.parents[i] = None
         is_at_end = self.lines[self.at].kind is None
         if not is_at_end or list(map(getrefcount, self.watched)) != self.counts:

@@ -28,7 +28,9 @@ class Line:
         self.entry = entry
         self.kind = kind  # the primitive, "backward", the optimiser's formula, or None at the end
         self.same: list[Any] = []  # what must be the very same objects on every call
-        self.alike: list[tuple[int, Term, bool, bool]] = []  # operands that need only be alike
+        self.alike: list[
+            tuple[int, Term, bool, int | None]
+        ] = []  # operands that need only be alike
         self.result: Any = None
         self.node: Any = None
 
@@ -69,9 +71,9 @@ class Script:
                     self.tape.owners[position],
                 )
             else:
-                is_new = type(entry.key[2 + i]) is tuple
-                self.slots += [operand.args[0].array] if is_new else []
-                line.alike.append((i, operand, is_tracked, is_new))
+                slot = operand.args[0].array if type(entry.key[2 + i]) is tuple else None
+                self.slots += [] if slot is None else [slot]
+                line.alike.append((i, operand, is_tracked, slot))
                 continue
             line.same.append((i, line.inputs[i], line.parents[i]))
         node = Node(term.op, line.parents, line.inputs)

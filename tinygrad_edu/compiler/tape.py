@@ -40,7 +40,7 @@ from .trie import Entry
 # On data that is already there these cost next to nothing. Running them at once keeps a batch's
 # position out of the tape, and lets labels be checked without running anything else.
 AT_ONCE = {ops.identity, ops.reshape, ops.slice_, ops.cast}
-_data_of, _is_number = attrgetter("_data"), partial(is_not, None)
+_data_of, is_number = attrgetter("_data"), partial(is_not, None)
 
 
 class Tape:
@@ -232,7 +232,7 @@ class Tape:
             else:
                 key.append(self._append(np.array(computed(g), order="C")))
         self._append(cohort.kept)
-        self.numbers += filter(_is_number, numbers)
+        self.numbers += filter(is_number, numbers)
         self.entry = self.entry.following.get(tuple(key)) or self.plans.trie.add_update(
             self, tuple(key), cohort, numbers
         )
