@@ -31,6 +31,7 @@ _LAZY_MODULES = {
     "models",
     "tabular",
     "training",
+    "views",
 }
 _LAZY_NAMES = {
     "AnomalyError": "checks.anomaly",

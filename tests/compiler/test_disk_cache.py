@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tinygrad_edu.compiler.backend import disk_cache
+from tinygrad_edu.compiler.backend import disk_cache, machine
 
 SCRIPT = """
 import tinygrad_edu as tg
@@ -63,3 +63,10 @@ def test_it_is_bounded(folder, monkeypatch):
     for i in range(30):
         disk_cache.write(str(i), bytes(500))
     assert 4000 < sum(path.stat().st_size for path in folder.iterdir()) <= 5000
+
+
+def test_another_python_shares_no_entry(monkeypatch):
+    ours = machine._toolchain()[2]
+    assert machine._toolchain.__wrapped__()[2] == ours
+    monkeypatch.setattr(sys, "version", "3.99.0")
+    assert machine._toolchain.__wrapped__()[2] != ours

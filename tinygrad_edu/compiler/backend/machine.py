@@ -1,6 +1,7 @@
 """Compile LLVM functions for this processor, and load them into this process."""
 
 import hashlib
+import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -28,7 +29,9 @@ def _target() -> Any:
 def _toolchain() -> tuple[Any, Any, bytes]:
     """The code generator, the loader, and a digest of all that machine code depends on."""
     sources = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
-    setting = repr((llvmlite.__version__, llvm.get_process_triple(), processor())).encode()
+    # The runner reads Python's own objects, whose layout differs from one version to the next.
+    versions = sys.version, llvmlite.__version__
+    setting = repr((versions, llvm.get_process_triple(), processor())).encode()
     loader = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target())
     return _target(), loader, hashlib.sha256(b"".join([setting, *sources])).digest()
 
