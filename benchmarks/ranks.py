@@ -47,7 +47,7 @@ def sum_time(ranks: Any, entries: int) -> float:
     for _ in range(50):
         ranks.wait()
         start = time.perf_counter()
-        ranks.add_up(array)
+        ranks.total(array)
         times.append(time.perf_counter() - start)
     return median(times)
 

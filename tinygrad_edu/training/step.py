@@ -32,10 +32,8 @@ def shared_step(backward: Step, optimizer: Optimizer, penalty: Penalty) -> Step:
     """The same step, where `backward` has the ranks work out the loss and its gradients."""
 
     def step(*batch: Any) -> Value:
-        loss = backward(*batch)
-        if math.isfinite(loss.item()):
-            if penalty:
-                penalty().backward()
+        loss = backward(*batch, penalty=penalty() if penalty else None)
+        if MODE.get().tape or math.isfinite(loss.item()):
             optimizer.step()
         optimizer.zero_grad()
         return loss

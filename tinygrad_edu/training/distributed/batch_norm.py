@@ -63,7 +63,7 @@ def _statistics(x: Value, share: Share) -> tuple[Value, Value, float]:
     counts[share.ranks.rank] = x.numel() // x.shape[1] if share.weight else 0
     own_place = (counts > 0).astype(x.dtype)
     table = share.ranks.sum(stack([own_mean.flatten(), own_var])[:, None] * own_place)
-    share.ranks.add_up(counts)
+    counts = share.ranks.total(counts)
     means, variances, weights = table[0], table[1], (counts / counts.sum()).astype(x.dtype)
     mean = (means * weights).sum(0)
     return mean, ((variances + (means - mean) ** 2) * weights).sum(0), float(counts.sum())

@@ -2,25 +2,25 @@
 
 import zlib
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from ...engine.graph import LEFT_JIT, Node, nodes_behind
-from ...engine.modes import MODE, no_grad, using
-from ...engine.random import generator, same_draws
+from ...engine.modes import no_grad, using
+from ...engine.random import generator
 from ...engine.storage import computed
-from ...engine.value import Value, wrap
+from ...engine.value import Value
 from ...functions.arguments import as_value
 from ...nn import Module
-from ...ops import settle
 from ...optim import Optimizer
 from .. import snapshots
 from ..built_in import is_mean_of_rows
 from ..step import Loss, checked_loss, evaluating
 from ..weights import Weights
 from .batch_norm import across_ranks, batch_norms
-from .ranks import Ranks, summed_as, world
+from .gradients import sum_gradients
+from .ranks import Ranks, world
 from .share import Share, map_rows
 
 _JUMP = 0x9E3779B97F4A7C15F39CC0605CEDC835  # so many draws on, PCG64 gives an unrelated stream
@@ -43,84 +43,78 @@ class DataParallel:
         self.model, self.loss, self.ranks = model, loss, world()
         self.rank, self.size = self.ranks.rank, self.ranks.size
         weights = Weights(model, optimizer)
-        self._parameters = [*model.parameters(), *weights.outside]
+        self._parameters: list[Any] = [*model.parameters(), *weights.outside]
         self._norms = batch_norms(model) if self.size > 1 else []
-        self._compared = False
+        self._latest: Value | None = None  # the last call's loss
         shapes = [(p.shape, p.dtype, p.requires_grad) for p in self._parameters]
         self.ranks.check_same(
             "DataParallel", {"weights": shapes, "optimizer": repr(type(optimizer))}
         )
         snapshots.spread({"weights": weights, "optimizer": optimizer}, self.ranks)
 
-    def backward(self, *batch: Any) -> Value:
-        """`loss(model(*inputs), targets).backward()` for `(*inputs, targets)`. Gives that loss."""
+    def backward(self, *batch: Any, penalty: Value | None = None) -> Value:
+        """`loss(model(*inputs), targets).backward()` for `(*inputs, targets)`. Gives that loss.
+
+        `penalty`, a term that depends on the weights alone, joins it for the gradients.
+        """
         if not isinstance(self.ranks, Ranks):
-            (loss := checked_loss(self.loss(self.model(*batch[:-1]), batch[-1]))).backward()
+            loss = checked_loss(self.loss(self.model(*batch[:-1]), batch[-1]))
+            (loss if penalty is None else loss + penalty).backward()
             return loss.detach()
-        if not self._compared:
+        if self._latest is None:
             self._compare_models(batch)
-        nodes = [p._node for p in self._parameters if p._node]
-        earlier = [computed(node.grad) for node in nodes]  # summed already
-        for node in nodes:
+        else:
+            self._latest._array()  # `jit` puts off the sum, but exchanges must keep their order
+        earlier = [(p._node, p._node.grad) for p in self._parameters if _has_gradient(p)]
+        for node, _ in earlier:  # they are sums already
             node.grad = None
 
-        # Each rank needs dropout masks of its own, and yet all must go on shuffling alike.
-        bits: Any = generator().bit_generator
-        with same_draws():
-            unused = bits.advance(_JUMP * (self.rank + 1)).state
-            loss, weight = self._own_backward(batch, Share(self.ranks, len(batch[-1])))
-            drew = bits.state != unused
+        share = Share(self.ranks, len(batch[-1]))
+        loss, drew = self._on_own_stream(batch, share)
+        weighted = loss * share.weight
+        (weighted if penalty is None else weighted + penalty * share.weight).backward()
+        used = self._compare_notes(batch[-1], drew)
+        with using(watcher=None):  # these ops are not the model's, so no report should blame them
+            self._latest = sum_gradients(used, weighted)
+        for node, gradient in earlier:
+            node.grad = computed(gradient) + (0 if node.grad is None else computed(node.grad))
+        return self._latest
 
-        checksum = _checksum(batch[-1])
-        notes = np.array([loss.item() * weight, drew, checksum])
-        self._add_up_gradients(notes)
-        if notes[2] != checksum * self.size:
+    def _on_own_stream(self, batch: Sequence[Any], share: Share) -> tuple[Value, bool]:
+        """This rank's loss, with dropout masks of its own, and whether it drew any."""
+        bits: Any = generator().bit_generator
+        shared, own = bits.state, bits.advance(_JUMP * (self.rank + 1)).state
+        try:
+            return self._own_loss(batch, share), bits.state != own
+        finally:
+            bits.state = shared  # so that all go on shuffling alike
+
+    def _own_loss(self, batch: Sequence[Any], share: Share) -> Value:
+        """The ranks' losses, weighted by their rows, add up to the batch's."""
+        with across_ranks(self._norms, share):
+            outputs = self.model(*share.of(batch[:-1]))
+        if is_mean_of_rows(self.loss, batch[-1]):
+            return self.loss(outputs, share.of(batch[-1]))
+        # A sum, a weighted mean, or anything else: only the whole batch gives it.
+        return checked_loss(self.loss(share.whole(outputs), batch[-1]))
+
+    def _compare_notes(self, targets: Any, drew: bool) -> list[Value]:
+        """Check that all had one batch, and find the parameters that have a gradient anywhere."""
+        checksum = zlib.crc32(np.ascontiguousarray(as_value(targets)._array()).data)
+        notes = np.array([checksum, drew, *map(_has_gradient, self._parameters)], np.int64)
+        checksums, any_drew, *used = self.ranks.total(notes).tolist()
+        if checksums != checksum * self.size:
             raise ValueError(
                 "the ranks were given different batches: give each of them the whole batch, from "
                 "the same data in the same order, and it will take its own share"
             )
-        if notes[1]:
+        if any_drew:  # move on, past every rank's stream
+            bits: Any = generator().bit_generator
             bits.advance(_JUMP * (self.size + 1))
-        for node, gradient in zip(nodes, earlier):
-            if gradient is not None:
-                node.grad = gradient if node.grad is None else gradient + node.grad
-        return wrap(settle(loss.dtype.type(notes[0])))
-
-    def _own_backward(self, batch: Sequence[Any], share: Share) -> tuple[Value, float]:
-        """This rank's loss, and its weight in the batch's. The gradients have that weight."""
-        with across_ranks(self._norms, share):
-            outputs = self.model(*share.of(batch[:-1]))
-        if is_mean_of_rows(self.loss, batch[-1]):
-            loss = checked_loss(self.loss(outputs, share.of(batch[-1])))
-        else:  # a sum, a weighted mean, or anything else: only the whole batch gives it
-            loss = checked_loss(self.loss(share.whole(outputs), batch[-1]))
-        del outputs
-        (weighted := loss * share.weight).backward()
-        if MODE.get().tape:  # or the compiled program would have to store every intermediate
-            for node in nodes_behind(weighted._node):
-                if node.op:
-                    node.release(LEFT_JIT)
-        return loss, share.weight
-
-    def _add_up_gradients(self, notes: np.ndarray) -> None:
-        """Sum the gradients as one array, and `notes` in place. What no rank has stays None."""
-        tracked: list[tuple[Value, Node]] = [(p, p._node) for p in self._parameters if p._node]
-        dtype = summed_as(np.result_type(*{p.dtype for p, _ in tracked}))
-        packed = np.concatenate(
-            [np.zeros(p.shape, dtype) if n.grad is None else computed(n.grad) for p, n in tracked]
-            + [np.array([node.grad is not None for _, node in tracked])],
-            axis=None,
-            dtype=dtype,
-        )
-        self.ranks.add_up(packed, notes)
-        start = 0
-        for (p, node), used in zip(tracked, packed[-len(tracked) :].tolist()):
-            piece = packed[start : (start := start + p.numel())]
-            node.grad = settle(piece.reshape(p.shape).astype(p.dtype, copy=False)) if used else None
+        return list(compress(self._parameters, used))
 
     def _compare_models(self, batch: Sequence[Any]) -> None:
         """Equal weights are not enough: a model may have settings or random arrays besides."""
-        self._compared = True
         inputs = self.ranks.from_first(map_rows(lambda x: x[:_ROWS_COMPARED], tuple(batch[:-1])))
         outputs: list[np.ndarray] = []
         with snapshots.undone(), using(tape=None, watcher=None), no_grad(), evaluating(self.model):
@@ -134,5 +128,5 @@ class DataParallel:
                 )
 
 
-def _checksum(targets: Any) -> int:
-    return zlib.crc32(np.ascontiguousarray(as_value(targets)._array()).data)
+def _has_gradient(parameter: Any) -> bool:
+    return parameter._node is not None and parameter._node.grad is not None

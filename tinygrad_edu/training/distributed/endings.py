@@ -22,10 +22,10 @@ class Endings:
         self.last_exchange = math.inf
         atexit.register(self._leave)
 
-    def wait_for(self, requests: list[Any]) -> None:
+    def wait_for(self, request: Any) -> None:
         """Finish an exchange. Between looks, Ctrl-C is heard and another rank may have the core."""
         self.exchanges += 1
-        while not all(request.Test() for request in requests):
+        while not request.Test():
             if self.goodbye and (news := self.goodbye.test())[0]:
                 self.last_exchange = news[1]
             if self.last_exchange < self.exchanges:

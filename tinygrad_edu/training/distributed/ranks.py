@@ -29,8 +29,9 @@ class Alone:
         """Every rank's `item`, in the order of the ranks."""
         return [item]
 
-    def add_up(self, *arrays: np.ndarray) -> None:
-        """Replace each array, in place, by its sum over the ranks."""
+    def total(self, array: np.ndarray) -> np.ndarray:
+        """The sum of every rank's `array`."""
+        return array
 
     def any(self, *flags: bool) -> tuple[bool, ...]:
         """For each flag, whether some rank has it set."""
@@ -61,7 +62,7 @@ class Ranks(Alone):
         self.rank, self.size = self.comm.rank, self.comm.size
         self.endings = Endings(self.comm)
         # Every rank uses the sum, so each addend's gradient is the sum of the ranks' gradients.
-        self.sum = define_op(SUM, self._sum, lambda g, out, x: self.sum(g))
+        self.sum = define_op(SUM, self.total, lambda g, out, x: self.sum(g))
 
     def from_first(self, item: T) -> T:
         self.wait()
@@ -72,19 +73,17 @@ class Ranks(Alone):
         self.wait()
         return self.comm.allgather(item)
 
-    def add_up(self, *arrays: np.ndarray) -> None:
-        self.endings.wait_for([self.comm.Iallreduce(self.MPI.IN_PLACE, x) for x in arrays])
-
-    def _sum(self, array: np.ndarray) -> np.ndarray:
-        self.add_up(total := array.astype(summed_as(array.dtype), order="C"))
+    def total(self, array: np.ndarray) -> np.ndarray:
+        is_narrow = array.itemsize < 4  # MPI cannot add booleans or half floats
+        total = array.astype(np.float32 if is_narrow else array.dtype, order="C")
+        self.endings.wait_for(self.comm.Iallreduce(self.MPI.IN_PLACE, total))
         return total.astype(array.dtype, copy=False)
 
     def any(self, *flags: bool) -> tuple[bool, ...]:
-        self.add_up(counts := np.array(flags, np.int32))
-        return tuple(map(bool, counts))
+        return tuple(map(bool, self.total(np.array(flags, np.int32)).tolist()))
 
     def wait(self) -> None:
-        self.endings.wait_for([self.comm.Ibarrier()])
+        self.endings.wait_for(self.comm.Ibarrier())
 
     @contextmanager
     def failing_together(self) -> Iterator[None]:
@@ -93,11 +92,6 @@ class Ranks(Alone):
         except BaseException:
             self.endings.abort_unless_all_fail()
             raise
-
-
-def summed_as(dtype: np.dtype) -> np.dtype:
-    """MPI cannot add booleans or half floats."""
-    return np.promote_types(dtype, np.float32) if dtype.itemsize < 4 else dtype
 
 
 @cache
