@@ -6,6 +6,7 @@ OMP_NUM_THREADS=1 mpiexec -n 2 python -m benchmarks.ranks [WORKLOAD ...]
 import argparse
 import math
 import time
+from dataclasses import replace
 from statistics import median
 from typing import Any
 
@@ -19,7 +20,7 @@ from tinygrad_edu.bench.workloads import LEARNING_RATE, Workload
 
 from .fit import batches_in, dataset, loss_and_labels
 
-ROUNDS, WARM_EPOCHS, TIMED_EPOCHS = 7, 2, 5
+ROUNDS, WARM_EPOCHS, TIMED_EPOCHS = 15, 2, 5
 
 
 def step_time(workload: Workload, distributed: bool, compile: bool) -> float:
@@ -62,6 +63,7 @@ def measure(ranks: Any, workload: Workload, compile: bool) -> list[str]:
     entries = sum(weight.size for weight in workload.weights().values())
     return [
         workload.name,
+        str(workload.batch),
         duration(median(alone)),
         duration(median(together)),
         f"{np.median(ratios):.2f}x ({ratios.min():.2f}-{ratios.max():.2f})",
@@ -74,15 +76,25 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.ranks", description=__doc__)
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", default=["cnn"])
     parser.add_argument("--eager", action="store_true", help="do not compile")
+    parser.add_argument("--batch", type=int, help="rows in a batch, for all the ranks together")
     args = parser.parse_args()
     if unknown := set(args.workloads) - set(CASES):
         parser.error(f"there is no workload {min(unknown)!r}")
     if (ranks := tg.training.world()).size == 1:
         parser.error("start it with mpiexec -n 2")
-    rows = [measure(ranks, CASES[name], not args.eager) for name in args.workloads]
+    workloads = [replace(CASES[n], batch=args.batch or CASES[n].batch) for n in args.workloads]
+    rows = [measure(ranks, workload, not args.eager) for workload in workloads]
     latency = sum_time(ranks, 1)
     if not ranks.rank:
-        header = ["workload", "1 rank", f"{ranks.size} ranks", "speed-up", "gradients", "their sum"]
+        header = [
+            "workload",
+            "batch",
+            "1 rank",
+            f"{ranks.size} ranks",
+            "speed-up",
+            "gradients",
+            "their sum",
+        ]
         print(table(header, rows), f"\nThe sum of one number takes {duration(latency)}.")
 
 

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from .. import nn, optim
 from ..engine.value import wrap
 from ..functions.arguments import as_value
@@ -30,7 +32,7 @@ def _is_listed(loss: Any) -> bool:
 
 
 def _ignores_some(loss: Any, targets: Any) -> bool:
-    return bool((as_value(targets)._array() == getattr(loss, "ignore_index", -100)).any())
+    return bool(np.count_nonzero(as_value(targets)._array() == getattr(loss, "ignore_index", -100)))
 
 
 def is_mean_of_rows(loss: Any, targets: Any) -> bool:

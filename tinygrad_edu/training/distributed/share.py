@@ -1,10 +1,11 @@
 """One rank's rows of a batch, and the way back from them to the whole batch."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from ...engine.storage import computed
 from ...engine.value import Value, wrap
 from ...functions import cat
 from ...ops import shape_of
@@ -13,7 +14,7 @@ from .ranks import Ranks
 
 def map_rows(function: Callable[[Any], Any], item: Any) -> Any:
     """`item` with `function` applied to each array, or list of texts or numbers, inside it."""
-    if isinstance(item, Mapping):
+    if isinstance(item, dict):
         return {key: map_rows(function, part) for key, part in item.items()}
     if not isinstance(item, list | tuple):
         return function(item) if shape_of(item) else item
@@ -42,6 +43,8 @@ class Share:
                 f"a batch is shared out along its first axis, but it has {self.total} targets "
                 f"and an input with {len(array)} rows: put the examples first in each of them"
             )
+        if type(array) is Value and not array._node:  # plain data, which needs no op
+            return wrap(computed(array._operand())[self.start : self.stop])
         return array[self.start : self.stop]
 
     def whole(self, outputs: Any) -> Any:
