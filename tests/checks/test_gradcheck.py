@@ -4,7 +4,7 @@ import pytest
 import tinygrad_edu as tg
 import tinygrad_edu.nn.functional as F
 from tinygrad_edu import Value, nn
-from tinygrad_edu.checks.differences import central_differences, relative_error
+from tinygrad_edu.checks.differences import relative_error
 
 X = np.random.default_rng(0).normal(size=(5, 3))
 LABELS = np.array([0, 1, 1, 0, 1])
@@ -182,7 +182,5 @@ def test_bad_calls_are_refused(fn, inputs, message):
         tg.gradcheck(fn, *inputs)
 
 
-def test_central_differences_and_relative_error():
-    measured = central_differences(lambda x: np.sum(x**3), X)
-    assert relative_error(measured, 3 * X**2) < 1e-9
+def test_relative_error_neither_overflows_nor_divides_by_zero():
     assert relative_error([1e200], [-1e200]) == 1 and relative_error([0], [0]) == 0

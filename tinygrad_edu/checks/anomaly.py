@@ -1,10 +1,9 @@
 """`detect_anomaly`: stop at the first op whose value or gradient is not finite."""
 
-import linecache
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,23 +12,18 @@ from ..engine.modes import MODE, using
 from ..engine.value import Value
 from ..ops import Data, Primitive, dtype_of, shape_of
 from ..reading.text import entry, listed, number
-from ..reading.variables import user_frames
+from ..reading.variables import SourceLine, user_frames
 
-
-class Line(NamedTuple):
-    file: str
-    number: int
-
-    def __str__(self) -> str:
-        source = linecache.getline(*self).strip()
-        return f'  File "{self.file}", line {self.number}' + f"\n    {source}" * bool(source)
+_MOST_ORIGINS = 64  # a mask in a training loop makes new ones for ever
 
 
 class AnomalyError(FloatingPointError):
     """`op` made NaN or infinity, in the "forward" or "backward" `phase`, at the user's `line`."""
 
-    def __init__(self, message: str, op: str = "", phase: str = "", line: Line | None = None):
-        super().__init__(message + f"\n{line}" * bool(line))
+    def __init__(
+        self, message: str, op: str = "", phase: str = "", line: SourceLine | None = None
+    ) -> None:
+        super().__init__(f"{message}\n{line}" if line else message)
         self.op, self.phase, self.line = op, phase, line
 
 
@@ -40,7 +34,9 @@ def _finite(data: Data) -> bool:
 def _evidence(result: Data, operands: Sequence[Data]) -> str:
     """The first entry that is not finite, and what the operands hold there."""
     at = tuple(np.argwhere(~np.isfinite(result))[0])
-    words = number(np.asarray(result)[at]) + f" at {entry(at)}" * bool(at)
+    words = number(np.asarray(result)[at])
+    if at:
+        words += f" at {entry(at)}"
     if all(shape_of(x) in ((), shape_of(result)) for x in operands):
         given = (number(np.broadcast_to(x, shape_of(result))[at]) for x in operands)
         return f"{words}, from {' and '.join(given)}"
@@ -54,16 +50,16 @@ class _Watch:
 
     def __init__(self) -> None:
         self.outer = MODE.get().watcher
-        self.line: Line | None = None
+        self.line: SourceLine | None = None
         self.pending: AnomalyError | None = None
         # For each result that is not finite, by id: its origin, or None for a mask's infinity.
         self.origins: dict[int, tuple[AnomalyError | None, Data]] = {}
         self.starts: list[int] = []  # where in the graph each of `lines` began
-        self.lines: list[Line | None] = []
+        self.lines: list[SourceLine | None] = []
 
     def __call__(self, op: Primitive, inputs: Sequence[Any], result: Value) -> None:
         frame = next(user_frames(), None)
-        line = frame and Line(frame.f_code.co_filename, frame.f_lineno)
+        line = SourceLine.of(frame) if frame else None
         if line != self.line:
             self.settle()
             self.line = line
@@ -72,13 +68,12 @@ class _Watch:
             self.lines.append(line)
         if not _finite(data := result._array()):
             origin = self._origin(op, inputs[: len(inputs) - op.settings], data)
-            self.origins[id(data)], self.pending = (origin, data), origin or self.pending
-            if len(self.origins) > 64:  # a mask in a training loop makes new ones for ever
+            self.origins[id(data)] = (origin, data)
+            self.pending = origin or self.pending
+            if len(self.origins) > _MOST_ORIGINS:
                 del self.origins[next(iter(self.origins))]
-        elif (
-            self.pending and any(id(x) in self.origins for x in inputs) and result.dtype.kind == "f"
-        ):
-            self.pending = None
+        elif result.dtype.kind == "f" and any(id(x) in self.origins for x in inputs):
+            self.pending = None  # this op has discarded what was not finite
         if self.outer:
             self.outer(op, inputs, result)
 
@@ -105,19 +100,17 @@ class _Watch:
         self.settle()
         for node, g in walk(root, seed, last=last):
             if not _finite(g):
-                raise AnomalyError(
-                    "a sum of gradients, or the first one, is not finite",
-                    "add",
-                    "backward",
-                    self._line_of(node),
-                )
-            for _, share in pull_back(node, g, last=last) if node.op else ():
+                message = "a sum of gradients, or the first one, is not finite"
+                raise AnomalyError(message, "add", "backward", self._line_of(node))
+            if not node.op:
+                continue
+            for _, share in pull_back(node, g, last=last):
                 if not _finite(share):
                     evidence = _evidence(share, node.inputs[: len(node.parents)])
                     message = f"the backward rule of {node.op} gave {evidence}"
                     raise AnomalyError(message, str(node.op), "backward", self._line_of(node))
 
-    def _line_of(self, node: Node) -> Line | None:
+    def _line_of(self, node: Node) -> SourceLine | None:
         index = bisect_right(self.starts, -node.order)
         return self.lines[index - 1] if index and node.op else None
 

@@ -8,11 +8,13 @@ import numpy as np
 from ..ops import dtype_of
 from ..reading.graph import Graph
 from ..reading.names import Names
-from ..reading.text import listed, norm
+from ..reading.sizes import finite_norm
+from ..reading.text import listed
 from .diagnosis.autograd import Autograd
+from .differences import precision_of
 from .evidence import Evidence
 from .measuring import Measured, Meter
-from .problem import Point, Problem, Traced, precision_of
+from .problem import Point, Problem, Traced
 
 
 class Check:
@@ -104,7 +106,7 @@ class Check:
         self.measured = self.meter.measure_all(self._shaped_like(self.point), alone=True)
         slopes = {name: found.slopes for name, found in self.measured.items()}
         # Near a minimum the gradient is small, but the terms that round in it are not.
-        largest = max(0.05, *(norm(np.nan_to_num(x)) for x in slopes.values()))
+        largest = max(0.05, *(finite_norm(x) for x in slopes.values()))
         rounding = {k: found.error + self.noise * largest for k, found in self.measured.items()}
         self.evidence = self._against(slopes, rounding)
 

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..reading.text import listed, typical
+from ..reading.sizes import typical
+from ..reading.text import listed
 from .check import Check, same_numbers
 from .comparison import Comparison, Row, verdict_on
 from .diagnosis.arrays import wrong_regions

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..reading.sizes import entry_at
 from ..reading.text import entry, listed, table
 from .diagnosis.cause import Cause
 from .differences import relative_error
@@ -40,7 +41,7 @@ class Row:
                 abs(self.numerical if np.isfinite(self.numerical).any() else self.truth), nan=-1
             )
         gap = np.where(np.isfinite(self.truth) | ~np.isfinite(self.by_hand), gap, -1)
-        return tuple(map(int, np.unravel_index(gap.argmax(), gap.shape)))
+        return entry_at(gap.argmax(), gap.shape)
 
     def cells(self) -> list[str]:
         verdict, shape = "ok" if self.ok else "WRONG", str(self.truth.shape)

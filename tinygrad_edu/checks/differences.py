@@ -11,7 +11,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..reading.sizes import entry_at
+
 FLOAT64_PRECISION = float(np.finfo(np.float64).eps)
+
+
+def precision_of(dtypes: Iterable[np.dtype]) -> float:
+    """The rounding error of the coarsest float among these and float64."""
+    floats = {dtype for dtype in dtypes if dtype.kind == "f"}
+    return max([FLOAT64_PRECISION, *(float(np.finfo(dtype).eps) for dtype in floats)])
 
 
 class Estimate(NamedTuple):
@@ -83,24 +91,13 @@ def along_entry(
     return Line(moved, float(x[entry]), **options)
 
 
-def central_differences(
-    f: Callable[[np.ndarray], float], x: Any, entries: Iterable[tuple[int, ...]] | None = None
-) -> np.ndarray:
-    """The gradient of `f` at `x`, two calls an entry. Entries that were not asked for are NaN."""
-    x = np.asarray(x)
-    gradient = np.full(x.shape, np.nan)
-    for entry in np.ndindex(x.shape) if entries is None else entries:
-        gradient[entry] = along_entry(f, x, entry).central()
-    return gradient
-
-
 def sampled_entries(shape: tuple[int, ...], limit: int) -> list[tuple[int, ...]]:
     """Every entry of this shape, or `limit` of them: the same ones each time."""
     size = math.prod(shape)
     if size <= limit:
         return list(np.ndindex(shape))
     chosen = np.sort(np.random.default_rng(0).choice(size, limit, replace=False))
-    return list(zip(*(axis.tolist() for axis in np.unravel_index(chosen, shape))))
+    return [entry_at(position, shape) for position in chosen]
 
 
 def relative_error(a: Any, b: Any) -> float:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..ops import Data
-from ..reading.text import norm
+from ..reading.sizes import finite_norm, norm
 
 Arrays = Mapping[str, np.ndarray]
 
@@ -46,8 +46,8 @@ class Evidence:
     @cached_property
     def _gain(self) -> float:
         """A mistake that makes every gradient larger makes the rounding errors larger too."""
-        mine = max(norm(x[np.isfinite(x)]) for x in self.by_hand.values())
-        true = max(norm(x[np.isfinite(x)]) for x in self.truth.values())
+        mine = max(map(finite_norm, self.by_hand.values()))
+        true = max(map(finite_norm, self.truth.values()))
         return min(max(mine / true, 1.0), 1e4) if true else 1.0
 
     def miss(self, name: str, candidate: Data, mine: Data = None) -> float:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..reading.text import norm
+from ..reading.sizes import entry_at, norm
 from .differences import Estimate, Line, sampled_entries
 from .problem import Point, Problem
 
@@ -79,7 +79,7 @@ class Meter:
         while len(entries) > 1:
             first, second = np.array_split(entries, 2)
             entries = second if self._agrees(name, first, claimed) else first
-        return [tuple(map(int, np.unravel_index(entries[0], claimed.shape)))]
+        return [entry_at(entries[0], claimed.shape)]
 
     def measure(self, name: str, claimed: np.ndarray, count: int) -> Measured:
         shape = self.point[name].shape

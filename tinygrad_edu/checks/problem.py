@@ -3,7 +3,7 @@
 import inspect
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -11,14 +11,14 @@ import numpy as np
 
 from ..engine.graph import Node
 from ..engine.modes import using
-from ..engine.random import same_draws
 from ..engine.storage import to_data
 from ..engine.value import Value
-from ..functions.views import restoring
 from ..nn import Module
-from ..ops import FLOAT64, Primitive, settle
+from ..ops import Primitive, settle
 from ..reading.text import listed
 from ..reading.variables import Variables
+from .differences import FLOAT64_PRECISION, precision_of
+from .isolation import leaving_no_trace, make_leaf
 
 Point = dict[str, np.ndarray]
 
@@ -49,11 +49,6 @@ def _numbers(what: str, x: Any) -> np.ndarray:
         return np.asarray(to_data(x._array() if isinstance(x, Value) else x))
     except (TypeError, ValueError):
         raise TypeError(f"compare: {what} must be numbers, but got {x!r:.60}") from None
-
-
-def precision_of(dtypes: Iterable[np.dtype]) -> float:
-    """The rounding error of the coarsest float among these and float64."""
-    return max(float(np.finfo(dtype).eps) for dtype in {FLOAT64, *dtypes} if dtype.kind == "f")
 
 
 def _accepts(function: Callable[..., Any], *args: Any, **kwargs: Any) -> bool:
@@ -94,7 +89,7 @@ class Problem:
         self.held = {name: x for name, x in given.items() if isinstance(x, Value)}
         self.point: Point = {name: x.astype(np.float64) for name, x in arrays.items()}
         self.precision = precision_of(x.dtype for x in arrays.values())
-        self.loss_precision = precision_of([])
+        self.loss_precision = FLOAT64_PRECISION
         self.takes_values = True
         self.refusal = ""  # why it does not
         self.seconds = 0.0  # that the last call of the loss took
@@ -116,12 +111,11 @@ class Problem:
     @contextmanager
     def _at(self, point: Point) -> Iterator[dict[str, Value]]:
         """The parameters as tracked Values. Those that the user holds are put back afterwards."""
-        with restoring(*self.held.values()), same_draws(), using(grad=True, needs_graph=True):
+        with leaving_no_trace(*self.held.values()):
             values = {}
             for name, array in point.items():
                 value = values[name] = self.held[name] if name in self.held else Value(0.0)
-                value._data, value._node = to_data(array), Node()
-                value._node.name, value._view, value._logits = name, None, None
+                make_leaf(value, array).name = name
             yield values
 
     def _loss(self, point: Point, values: dict[str, Value]) -> Any:
@@ -150,7 +144,7 @@ class Problem:
         variables, here, last = Variables(), sys._getframe(), list[Value]()
 
         def watch(op: Primitive, inputs: Any, result: Value) -> None:
-            variables.look(below=here)
+            variables.look(result, below=here)
             last[:] = [result]
 
         try:

@@ -1,4 +1,4 @@
-"""A user's function, set up to be called many times in float64 and to leave no trace."""
+"""A user's function, set up to be called many times in float64."""
 
 import inspect
 from collections.abc import Callable, Iterator, Sequence
@@ -9,14 +9,12 @@ import numpy as np
 
 from ..engine.backward import gradients
 from ..engine.graph import Node, nodes_behind
-from ..engine.modes import using
-from ..engine.random import same_draws
 from ..engine.storage import to_data
 from ..engine.value import Value
 from ..functions import cat
 from ..functions.arguments import as_value
-from ..functions.views import restoring
 from ..nn import Module
+from .isolation import leaving_no_trace, make_leaf
 
 
 class Trial:
@@ -71,13 +69,12 @@ class Trial:
         """Every float result in one vector. Afterwards, all is as it was before the call."""
         state = [v for module in self.modules for v in (*module.parameters(), *module.buffers())]
         # The variables are tracked in every call: a layer would round a constant to float32.
-        with restoring(*self.variables, *state), same_draws(), using(grad=True, needs_graph=True):
+        with leaving_no_trace(*self.variables, *state):
             for value in state:
                 if value.dtype.kind == "f" and value not in self.variables:
                     value._data = to_data(value._array(), np.float64)
             for value, array in zip(self.variables, point):
-                value._data, value._node = to_data(array), Node()
-                value._view = value._logits = None
+                make_leaf(value, array)
             result = self.fn(*self.arguments)
             if result is None:
                 raise TypeError("gradcheck: the function returned None: return the loss")
@@ -98,7 +95,8 @@ class Trial:
             found = gradients(out, self.weights, list(self.variables), create_graph=False)
             slopes = [np.zeros_like(x) if g is None else g.numpy() for g, x in zip(found, point)]
             reached, between = {value._node for value in self.variables}, []
-            for node in nodes_behind(out._node) if out._node else ():
+            nodes = nodes_behind(out._node) if out._node else []
+            for node in nodes:
                 if not reached.isdisjoint(node.parents):
                     reached.add(node)
                     between.append(node)

@@ -1,6 +1,7 @@
 """Finding activations by what they compute, so that `1 / (1 + exp(-z))` is a sigmoid too."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ class Function(NamedTuple):
     value: Curve
     slope: Curve
     slope_from_output: Curve | None = None
+    mirrored: bool = False  # it is the named function of -z
 
 
 def _primitive(name: str, op: ops.Primitive, from_output: bool = True) -> Function:
@@ -60,12 +62,14 @@ def _leaky(leak: float) -> Function:
     return Function("leaky ReLU", lambda z: z * slope(z), slope, slope)
 
 
-def _mirrored(f: Function) -> Function:
-    """f(-z), which is what `1 / (1 + exp(-X @ w))` takes of its product."""
-    from_output = f.slope_from_output or np.negative
-    return Function(
-        f.name, lambda z: f.value(-z), lambda z: -f.slope(-z), lambda a: -from_output(a)
-    )
+# This is what `1 / (1 + exp(-X @ w))` takes of its product.
+_MIRRORED_SIGMOID = Function(
+    "sigmoid",
+    lambda z: SIGMOID.value(-z),
+    lambda z: -SIGMOID.slope(-z),
+    lambda a: -a * (1 - a),
+    mirrored=True,
+)
 
 
 def slope_of(graph: Graph, activation: Activation, at: Data = None) -> Data:
@@ -113,10 +117,10 @@ def _recognise(graph: Graph, node: Node, sources: list[Node]) -> tuple[Function,
         return _NAMED[node.op], sources[0]
     a = np.asarray(node.output)
     rounding = 256 * np.finfo(a.dtype).eps * abs(a).max()
-    for mirror in (False, True):
+    for guesses in (partial(_guesses, node), lambda z, a: [_MIRRORED_SIGMOID]):
         for source in sources:
             z = np.asarray(graph.data[source])
-            for f in [_mirrored(SIGMOID)] if mirror else _guesses(node, z, a):
+            for f in guesses(z, a):
                 close = abs(f.value(z.flat[0]) - a.flat[0]) <= 1e-3  # most guesses stop here
                 if close and abs(f.value(z) - a).max() <= rounding:
                     return f, source
@@ -139,7 +143,8 @@ def activations(graph: Graph) -> list[Activation]:
                 found[-_LONGEST:] = [a for a in found[-_LONGEST:] if a.known or a not in parts]
                 found.append(Activation(*match, node, inside, known=True))
         elif len(parents_of(node)) > 1 and node.op in (ops.mul, ops.where):  # as in GELU or ELU
-            found.append(_unknown(graph, "activation", sources[0], node))
+            name = "square" if len(set(parents_of(node))) == 1 else "activation"
+            found.append(_unknown(graph, name, sources[0], node))
         elif len(node.parents) == 1 and node.op not in _LINEAR:
             name = "power" if node.op is ops.power_by else node.op.name
             found.append(_unknown(graph, name, sources[0], node))

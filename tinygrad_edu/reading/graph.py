@@ -11,7 +11,7 @@ from ..engine.graph import Node, nodes_behind, pull_back
 from ..engine.modes import DEFAULT, MODE, using
 from ..engine.value import Value, wrap
 from ..ops import Data, Primitive, Shape, dtype_of, shape_of, sigmoid_loss
-from .text import norm
+from .sizes import norm
 
 
 class Edge(NamedTuple):
@@ -43,6 +43,15 @@ def constants_of(node: Node) -> dict[int, Data]:
     return {i: node.inputs[i] for i, parent in enumerate(node.parents) if type(parent) is not Node}
 
 
+def inputs_with(node: Node, values: Mapping[Any, Any]) -> list[Any]:
+    """A node's saved inputs, with those that came from the nodes in `values` replaced."""
+    inputs = list(node.inputs)
+    for slot, parent in enumerate(node.parents):
+        if type(parent) is Node and parent in values:
+            inputs[slot] = values[parent]
+    return inputs
+
+
 def shares_of(
     node: Node,
     g: Data,
@@ -51,6 +60,8 @@ def shares_of(
     slots: Collection[int] | None = None,
 ) -> dict[int, Data]:
     """The engine's own chain rule at one node, by slot. Other data may replace what it saved."""
+    if not node.op:
+        return {}
     # `x * x` has one parent in two slots, so each slot gets a stand-in to tell them apart.
     stand_ins = [
         Node() if type(parent) is Node and (slots is None or slot in slots) else None
@@ -103,6 +114,9 @@ class Graph:
     def shape(self, node: Node) -> Shape:
         return shape_of(self.data[node])
 
+    def users(self, node: Node) -> list[Node]:
+        return [edge.node for edge in self.uses[node]]
+
     def total(self, node: Node, shares: Mapping[Edge, Data]) -> Data:
         """A node's gradient: the sum of what its uses sent."""
         if node is self.root:
@@ -117,7 +131,7 @@ class Graph:
         flow = Flow({}, {})
         for node in reversed(self.nodes):
             g = flow.gradients[node] = self.total(node, flow.shares)
-            for slot, share in shares_of(node, g).items() if node.op else ():
+            for slot, share in shares_of(node, g).items():
                 flow.shares[Edge(node, slot)] = share
         return flow
 
@@ -127,16 +141,15 @@ class Graph:
             return False
         if edge.node.op is not sigmoid_loss or edge.slot != 1:
             return True
-        return norm(share) > 100 * np.finfo(dtype_of(share)).eps * norm(
-            self.flow.gradients[edge.node]
-        )
+        rounding = 100 * np.finfo(dtype_of(share)).eps * norm(self.flow.gradients[edge.node])
+        return norm(share) > rounding
 
     def after(self, nodes: Iterable[Node], until: Node | None = None) -> list[Node]:
         """These nodes and all that were computed from them, up to `until`, oldest first."""
         found = set(nodes)
         stack, newest = list(found), (until or self.root).order
         while stack:
-            for user, _ in self.uses[stack.pop()]:
+            for user in self.users(stack.pop()):
                 if user not in found and user.order >= newest:
                     found.add(user)
                     stack.append(user)
@@ -166,12 +179,3 @@ class Graph:
                     arguments[slot].name = node.parents[slot]
                 values[node] = run(node.op, arguments)
         return Graph(values[self.root]), {old: value._node for old, value in values.items()}
-
-
-def inputs_with(node: Node, values: Mapping[Any, Any]) -> list[Any]:
-    """A node's saved inputs, with those that came from the nodes in `values` replaced."""
-    inputs = list(node.inputs)
-    for slot, parent in enumerate(node.parents):
-        if type(parent) is Node and parent in values:
-            inputs[slot] = values[parent]
-    return inputs

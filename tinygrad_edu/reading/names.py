@@ -1,10 +1,10 @@
 """What to call each node: its `name`, its place in a Module, or the user's variable for it."""
 
 import itertools
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,45 +15,12 @@ from ..nn import Module
 from ..ops import dtype_of, shape_of
 from .activations import Activation, activations
 from .graph import Graph, edges_of, parents_of
+from .modules import module_calls, module_paths
 from .symbols import WRITER, Symbol, Writer
 from .text import listed, number
 from .variables import Variables
 
-
-class Call(NamedTuple):
-    """One call of a Module. It made the nodes whose order is below `start`, up to `result`."""
-
-    module: Module
-    start: int
-    result: Node
-
-
-def module_calls(graph: Graph) -> list[Call]:
-    """The calls in the order they began, so each comes before those inside it."""
-    calls = []
-    for node in graph.nodes:
-        link = node.modules
-        while link:
-            reference, start, link = link
-            if (module := reference()) is not None:
-                calls.append(Call(module, start, node))
-    return sorted(calls, key=lambda call: -call.start)
-
-
-def _module_paths(calls: list[Call]) -> dict[int, tuple[str, Module]]:
-    """Each module's dotted name, by id. An outermost one has none, unless there are several."""
-    paths: dict[int, tuple[str, Module]] = {}
-    roots: list[Module] = []
-    for call in calls:
-        if id(call.module) not in paths:
-            roots.append(call.module)
-            paths |= {id(module): (path, module) for path, module in call.module.named_modules()}
-    roots = [root for root in roots if next(root.parameters(), None) is not None]
-    for i, root in enumerate(roots, 1) if roots[1:] else ():
-        for path, module in root.named_modules():
-            paths[id(module)] = (f"{type(root).__name__}{i}.{path}".rstrip("."), module)
-    # In a formula, `1 - 1.output` would read as a number.
-    return {k: ("layer" * path[:1].isdigit() + path, module) for k, (path, module) in paths.items()}
+_LONGEST = 40  # characters in a description
 
 
 class Names:
@@ -62,11 +29,11 @@ class Names:
     def __init__(self, graph: Graph, variables: Variables) -> None:
         self.graph, self.variables = graph, variables
         self.calls = module_calls(graph)
-        self.paths = _module_paths(self.calls)
-        self._parameters = {
-            parameter._node: (f"{path}.{key}".lstrip("."), key)
-            for path, module in self.paths.values()
-            for key, parameter in module._own_parameters()
+        self.paths = module_paths(self.calls)
+        self.parameters = {
+            parameter._node: (f"{module.path}.{key}".lstrip("."), key)
+            for module in self.paths.values()
+            for key, parameter in module.module._own_parameters()
         }
         self.stems = self._stems()
         counts, seen = Counter(self.stems.values()), Counter[str]()
@@ -87,11 +54,11 @@ class Names:
         # From the weakest claim to the strongest.
         stems: dict[Any, str] = {self.graph.root: "loss", **variables}
         for call in self.calls:
-            if path := self.paths[id(call.module)][0]:
+            if path := self.paths[id(call.module)].path:
                 stems[call.result] = f"{path}.output"
         stems |= {node: name for node, name in variables.items() if counts[name] == 1}
         stems |= {node: str(node.name) for node in nodes if node.name}
-        for node, (dotted, key) in self._parameters.items():
+        for node, (dotted, key) in self.parameters.items():
             if node and node.name in (None, key):
                 stems[node] = dotted
         return {node: stems[node] for node in nodes if node in stems}
@@ -115,10 +82,7 @@ class Names:
 
     def module(self, module: Module) -> str:
         """`encoder.0: Linear`."""
-        return f"{self.paths[id(module)][0]}: {type(module).__name__}".removeprefix(": ")
-
-    def is_parameter(self, node: Node) -> bool:
-        return node in self._parameters
+        return f"{self.paths[id(module)].path}: {type(module).__name__}".removeprefix(": ")
 
     def constant(self, node: Node, slot: int) -> str | None:
         """The name of an operand that is not tracked. A bare number has none."""
@@ -126,11 +90,12 @@ class Names:
         if not shape_of(data) and not name:
             return None
         known = self._constants.setdefault((name, shape_of(data), dtype_of(data)), [])
-        for other, label in known[-32:]:
+        for other, label in known[-32:]:  # the same array again is likely to be a recent one
             if other is data or np.array_equal(other, data):
                 return label
         kind = {"b": "mask", "f": "data"}.get(dtype_of(data).kind, "index")
-        kind = "ones" if kind == "data" and np.all(data == 1) else kind
+        if kind == "data" and np.all(data == 1):
+            kind = "ones"
         label = stem = str(name or self._variable_holding(data) or kind)
         while label in self._taken:
             self._repeats[stem] += 1
@@ -168,10 +133,10 @@ class Names:
 
     def describe(self, node: Node) -> str:
         """The node's own name, or else, briefly, how it was computed from nodes that have one."""
-        texts = (self._described(node, depth).text for depth in (4, 3, 2, 1))
-        return next((text for text in texts if len(text) <= 40), None) or (
-            self.given.get(node) or f"{node.op}(...)"
-        )
+        for depth in (4, 3, 2, 1):
+            if len(text := self._described(node, depth).text) <= _LONGEST:
+                return text
+        return self.given.get(node) or f"{node.op}(...)"
 
     def _described(self, node: Node, depth: int) -> Symbol:
         if node in self.given or not node.op:
@@ -184,7 +149,8 @@ class Names:
         for activation in self.activations:
             if activation.known and activation.result is node:
                 source = self._described(activation.source, depth - 1)
-                source = -source if activation.function.slope(0.5) < 0 else source
+                if activation.function.mirrored:
+                    source = -source
                 return WRITER.symbol(node.output, f"{activation.function.name}({source.text})")
         operands = self.operands(node, WRITER)
         for edge in edges_of(node):
@@ -192,10 +158,19 @@ class Names:
         return WRITER.apply(node.op, tuple(operands))
 
     def several(self, nodes: Iterable[Node]) -> str:
-        """A list of nodes. All the turns of a loop's variable count as that variable."""
+        """A list of nodes, in which the turns of a loop are named just once."""
         chosen = dict.fromkeys(sorted(nodes, key=lambda node: -node.order))
-        partial = {stem for node, stem in self.stems.items() if node not in chosen}
-        whole = [n for n in chosen if n in self.stems and self.stems[n] not in partial]
-        others = [n for n in chosen if n not in self.stems or self.stems[n] in partial]
-        words = [self.stems[n] for n in whole] + [self.describe(n) for n in others[:30]]
-        return listed(words, 5) if len(others) <= 30 else f"{words[0]} and {len(chosen) - 1} more"
+        partly_chosen = {stem for node, stem in self.stems.items() if node not in chosen}
+        alike: dict[Hashable, list[Node]] = defaultdict(list)
+        for node in chosen:
+            alike[self.variables.sites.get(node) or node].append(node)
+        words = []
+        for group in list(alike.values())[:30]:
+            stems = {self.stems.get(node) for node in group}
+            if len(stems) == 1 and (stem := stems.pop()) and stem not in partly_chosen:
+                words.append(stem)  # every value that this variable held
+            elif len(group) > 3:
+                words.append(f"{self.describe(group[0])} (and {len(group) - 1} more like it)")
+            else:
+                words += map(self.describe, group)
+        return listed(words, 5) if len(alike) <= 30 else f"{words[0]} and {len(chosen) - 1} more"

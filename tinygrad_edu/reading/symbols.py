@@ -8,6 +8,7 @@ import numpy as np
 from .. import ops
 from ..ops import Data, Primitive
 from ..ops.operators import Symbolic
+from .text import number
 
 # How tightly a piece of text binds, which decides where brackets go.
 COMPARISON, SUM, PRODUCT, SIGN, POWER, ATOM = range(6)
@@ -102,6 +103,9 @@ class Writer:
         return symbol
 
     def shorten(self, op: Primitive, text: str) -> Text:
+        if op.name in _INFIX:
+            sign, binding = _INFIX[op.name]
+            return f"(...) {sign} (...)", binding
         return f"{op.name}(...)", ATOM
 
     def unspelled(self, op: Primitive, args: tuple[Any, ...]) -> Symbol:
@@ -135,7 +139,7 @@ class Writer:
     def literal(self, x: Any) -> str:
         if isinstance(x, np.ndarray) and x.ndim:
             return f"{self.numpy}array({x.tolist()})"
-        return f"{x:.4g}" if isinstance(x, float | np.floating) else str(x)
+        return number(x) if isinstance(x, float | np.floating) else str(x)
 
     def call(self, function: str, *args: Any, **options: Any) -> Text:
         words = [*map(self.operand, args), *(f"{k}={self.operand(x)}" for k, x in options.items())]
@@ -150,17 +154,20 @@ class Writer:
     def _infix(self, sign: str, binding: int, a: Any, b: Any) -> Text:
         if binding == COMPARISON and not isinstance(a, Symbol):  # `0 < x` reads better as `x > 0`
             a, b, sign = b, a, sign.replace("<", ">")
-        left = self.operand(a, binding + (binding in (POWER, COMPARISON)))
+        # `a - b - c` needs no brackets on the left, but `(a**b)**c` and `(a < b) < c` do.
+        left = self.operand(a, binding + 1 if binding in (POWER, COMPARISON) else binding)
         space = "" if binding == POWER else " "
         return f"{left}{space}{sign}{space}{self.operand(b, binding + 1)}", binding
 
     def _reduction(self, name: str, x: Any, axes: ops.Axes, keepdims: bool) -> Text:
         if not axes:
             return self.same(x)
-        options: dict[str, Any] = {"axis": axes if axes[1:] else axes[0]}
-        if len(axes) == len(x.shape):
-            options = {}
-        return self.method(x, name, **options, **({"keepdims": True} if keepdims else {}))
+        options: dict[str, Any] = {}
+        if len(axes) < len(x.shape):
+            options["axis"] = axes if len(axes) > 1 else axes[0]
+        if keepdims:
+            options["keepdims"] = True
+        return self.method(x, name, **options)
 
     def _permute(self, x: Any, order: tuple[int, ...]) -> Text:
         if len(order) < 2:
@@ -187,7 +194,7 @@ def key_text(key: ops.Key, shape: ops.Shape) -> str:
         if type(part) is range:
             stop = "" if cut.stop is None or (cut.step > 0 and cut.stop >= size) else cut.stop
             start = "" if cut.start == 0 and cut.step > 0 else cut.start
-            words.append(f"{start}:{stop}" + f":{cut.step}" * (cut.step != 1))
+            words.append(f"{start}:{stop}" if cut.step == 1 else f"{start}:{stop}:{cut.step}")
         else:
             words.append(str(part))
     return ", ".join(words) or "()"

@@ -13,10 +13,9 @@ from ..reading.graph import Graph
 from ..reading.names import Names
 from ..reading.text import listed, preview
 from ..reading.variables import Variables
-from .diagram import GRADIENT, VALUE, Box, Diagram
+from .diagram import GRADIENT, VALUE, Diagram
+from .folding import Box
 from .steps import d, step_at
-
-_FORMATS = (".svg", ".png", ".dot", ".html")
 
 
 class Drawing:
@@ -64,12 +63,15 @@ class Drawing:
 
     def save(self, path: FilePath) -> None:
         suffix = Path(path).suffix.lower()
-        if suffix not in _FORMATS:
-            raise ValueError(f"draw: {str(path)!r} must end in {listed(_FORMATS, joint='or')}")
-        if suffix == ".png":
-            content = self._rendered("png", "-Gdpi=144")
-        else:
-            content = (self.dot if suffix == ".dot" else getattr(self, suffix[1:])()).encode()
+        formats = {
+            ".svg": lambda: self.svg().encode(),
+            ".png": lambda: self._rendered("png", "-Gdpi=144"),
+            ".dot": lambda: self.dot.encode(),
+            ".html": lambda: self.html().encode(),
+        }
+        if suffix not in formats:
+            raise ValueError(f"draw: {str(path)!r} must end in {listed(formats, joint='or')}")
+        content = formats[suffix]()
         with atomic_write(path) as draft:
             draft.write_bytes(content)
 

@@ -10,7 +10,8 @@ from ..engine.value import Value
 from ..reading.activations import Activation
 from ..reading.graph import Graph
 from ..reading.names import Names
-from ..reading.text import listed, table, typical
+from ..reading.sizes import typical
+from ..reading.text import listed, table
 from ..reading.variables import Variables
 
 _TROUBLE = 100  # this many times smaller or larger at the first layer than at the last
@@ -32,7 +33,7 @@ class GradientFlow:
 
     @property
     def verdict(self) -> str:
-        """ "vanishing", "exploding" or "healthy"."""
+        """One of "vanishing", "exploding" and "healthy"."""
         first, last = self.layers[0].gradient, self.layers[-1].gradient
         if not all(math.isfinite(layer.gradient) for layer in self.layers):
             return "exploding"
@@ -97,18 +98,12 @@ def gradient_flow(loss: Value) -> GradientFlow:
     labels, activations = _layers(names), {a.result: a for a in names.activations if a.known}
     if not labels:
         raise ValueError(
-            "gradient_flow found no layers: use Modules or activations, or mark each layer's "
-            'result with .named("...")'
+            'gradient_flow found no layers: mark each layer\'s result with .named("...")'
         )
-    return GradientFlow(
-        [
-            Layer(
-                labels[node],
-                typical(graph.data[node]),
-                typical(graph.flow.gradients[node]),
-                _flat_share(graph, activations.get(node)),
-            )
-            for node in graph.nodes
-            if node in labels
-        ]
-    )
+    layers = []
+    for node in sorted(labels, key=lambda node: -node.order):
+        size, gradient = typical(graph.data[node]), typical(graph.flow.gradients[node])
+        layers.append(
+            Layer(labels[node], size, gradient, _flat_share(graph, activations.get(node)))
+        )
+    return GradientFlow(layers)

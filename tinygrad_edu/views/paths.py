@@ -1,5 +1,6 @@
 """Why is this gradient 0.03? It is a sum over paths, and a nudge confirms it."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -11,10 +12,12 @@ from ..engine.graph import Node
 from ..ops import Data, settle
 from ..reading.graph import Edge, Graph, edges_of
 from ..reading.names import Names
-from ..reading.text import entry, norm, number
+from ..reading.sizes import entry_at, norm
+from ..reading.text import entry, number, sum_of
 from .steps import d
 
 _KEPT = 8  # paths at each node. Their number can double with every layer.
+_LONGEST = 14  # steps of a path to print
 
 
 class _Route(NamedTuple):
@@ -22,12 +25,23 @@ class _Route(NamedTuple):
     g: Data
     paths: int = 1
 
+    def along(self, edge: Edge) -> "_Route":
+        edges = None if self.edges is None else (*self.edges, edge)
+        return _Route(edges, edge.share(self.g), self.paths)
+
 
 @dataclass
 class Path:
     names: list[str]  # from the loss down; empty for the sum of the paths that are not shown
     contribution: float
     working: str
+
+    def __str__(self) -> str:
+        names = self.names
+        if len(names) > _LONGEST:
+            names = [*names[:5], "...", *names[-8:]]
+        line = f"  {number(self.contribution):>10}  {' → '.join(names) or 'the others'}"
+        return f"{line}\n{'':14}= {self.working}" if self.working else line
 
 
 @dataclass(repr=False)
@@ -45,19 +59,13 @@ class Why:
         return self.change / self.nudge
 
     def __repr__(self) -> str:
-        count = (
-            f"{self.count:,}"
-            if self.count < 1e12
-            else f"over 10^{int(self.count.bit_length() * 0.3)}"
-        )
-        how = f"the sum over {count} paths" if self.count > 1 else "by one path"
+        how = "by one path"
+        if self.count > 1e12:
+            how = f"the sum over more than 10^{int(math.log10(self.count))} paths"
+        elif self.count != 1:
+            how = f"the sum over {self.count:,} paths"
         lines = [f"{self.name} = {number(self.gradient)}, {how} from the loss:"]
-        for path in self.paths:
-            route = (
-                path.names if len(path.names) < 15 else [*path.names[:5], "...", *path.names[-8:]]
-            )
-            lines.append(f"  {number(path.contribution):>10}  {' → '.join(route) or 'the others'}")
-            lines += [f"{'':14}= {path.working}"] * bool(path.working)
+        lines += map(str, self.paths)
         lines.append(
             f"A nudge of {self.nudge:.2g} moves the loss by {number(self.change)}, which is "
             f"{number(self.measured)} times as much."
@@ -77,11 +85,8 @@ def _routes(graph: Graph, target: Node) -> list[_Route]:
         if rest := routes[_KEPT:]:
             routes[_KEPT:] = [_Route(None, sum(r.g for r in rest), sum(r.paths for r in rest))]
         for edge in edges_of(node):
-            for edges, g, count in (
-                routes if edge.parent in on_the_way and graph.carries(edge) else ()
-            ):
-                longer = None if edges is None else (*edges, edge)
-                arrived[edge.parent].append(_Route(longer, edge.share(g), count))
+            if edge.parent in on_the_way and graph.carries(edge):
+                arrived[edge.parent] += [route.along(edge) for route in routes]
     return arrived[target]
 
 
@@ -89,7 +94,9 @@ def _working(names: Names, edges: tuple[Edge, ...], unit: np.ndarray) -> str:
     """A path's local slopes, if they are single numbers; or else its largest terms."""
     graph = names.graph
     if all(not graph.shape(edge.parent) for edge in edges):
-        return " × ".join(number(edge.share(graph.seed)) for edge in edges) * (1 < len(edges) < 15)
+        if not 1 < len(edges) <= _LONGEST:
+            return ""
+        return " × ".join(number(edge.share(graph.seed)) for edge in edges)
     # Follow the entry forward, to the first op that spreads it over several results.
     tangent: Data = unit
     for i, edge in reversed(list(enumerate(edges))):
@@ -101,7 +108,7 @@ def _working(names: Names, edges: tuple[Edge, ...], unit: np.ndarray) -> str:
             order = np.argsort(-abs(g * tangent), axis=None)[: min(count, 3)]
             places = zip(*np.unravel_index(order, tangent.shape))
             terms = [f"{d(names[edge.node])}{entry(at)} × {number(tangent[at])}" for at in places]
-            return " + ".join(terms + [f"... ({count} terms)"] * (count > 3))
+            return sum_of(terms, count)
     return ""
 
 
@@ -117,38 +124,57 @@ def _pushed(edge: Edge, tangent: Data) -> Data:
     return np.asarray(sides[0] - sides[1]) / (2 * step)
 
 
+def _paths(names: Names, routes: list[_Route], unit: np.ndarray, at: tuple[int, ...]) -> list[Path]:
+    """The paths that bring this entry the most, and then the sum of the others."""
+
+    def brings(route: _Route) -> float:
+        return float(np.asarray(route.g)[at])
+
+    paths, rest = list[Path](), list[float]()
+    for route in sorted(routes, key=lambda route: -abs(brings(route))):
+        if route.edges is None or len(paths) == _KEPT or (paths and not brings(route)):
+            rest.append(brings(route))
+        else:
+            stops = [names.graph.root, *(edge.parent for edge in route.edges)]
+            working = _working(names, route.edges, unit)
+            paths.append(Path([names[node] for node in stops], brings(route), working))
+    return [*paths, Path([], sum(rest), "")] if rest else paths
+
+
+def _entry(name: str, g: np.ndarray, at: Any) -> tuple[int, ...]:
+    if not g.size:
+        raise IndexError(f"why: {name} has shape {g.shape}, so it has no entries")
+    if at is None:
+        return entry_at(abs(g).argmax(), g.shape)
+    at = tuple(np.atleast_1d(at).tolist())
+    fits = (isinstance(i, int) and -size <= i < size for i, size in zip(at, g.shape))
+    if len(at) != g.ndim or not all(fits):
+        raise IndexError(f"why: {name} has shape {g.shape}, so {list(at)} is no entry of it")
+    return at
+
+
 @np.errstate(all="ignore")
 def why(names: Names, node: Node, at: Any) -> Why:
     graph = names.graph
     g, x = np.asarray(graph.flow.gradients[node]), np.asarray(graph.data[node], np.float64)
-    at = np.unravel_index(abs(g).argmax(), g.shape) if at is None else tuple(np.atleast_1d(at))
+    at = _entry(names[node], g, at)
     unit = np.zeros(g.shape)
-    if len(at) != g.ndim or not all(-size <= i < size for i, size in zip(at, g.shape)):
-        raise IndexError(
-            f"why: {names[node]} has shape {g.shape}, so {entry(at)} is no entry of it"
-        )
     unit[at] = 1
-
-    routes = sorted(_routes(graph, node), key=lambda r: (not r.edges, -abs(np.asarray(r.g)[at])))
-    shown = [route for route in routes[:_KEPT] if route.edges is not None]
-    paths = [
-        Path(
-            [names[graph.root], *(names[edge.parent] for edge in route.edges or ())],
-            float(np.asarray(route.g)[at]),
-            _working(names, route.edges or (), unit),
-        )
-        for route in shown
-    ]
-    if rest := routes[len(shown) :]:
-        paths.append(Path([], float(sum(np.asarray(route.g)[at] for route in rest)), ""))
+    routes = _routes(graph, node)
 
     # The recorded ops are run again, in float64 from the nudged value on.
     def loss(t: float) -> float:
         return np.asarray(graph.rerun({node: settle(x + t * unit)})[graph.root]).item()
 
     line = Line(loss, float(x[at]))
-    name, count = d(names[node]) + entry(at), sum(route.paths for route in routes)
     nudge = 1e-5 * max(abs(float(x[at])), 1.0)
+    change = line.central(nudge) * nudge
     return Why(
-        name, float(g[at]), paths, count, nudge, line.central(nudge) * nudge, line.has_kink()
+        name=d(names[node]) + entry(at),
+        gradient=float(g[at]),
+        paths=_paths(names, routes, unit, at),
+        count=sum(route.paths for route in routes),
+        nudge=nudge,
+        change=change,
+        at_kink=math.isfinite(change) and line.has_kink(),
     )

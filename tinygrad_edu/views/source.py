@@ -117,9 +117,9 @@ class Source(Writer):
         for part in parts:  # helpers may need other helpers
             used = (f for name, f in _HELPERS.items() if re.search(rf"(?<![\w.]){name}\(", part))
             parts += [text for text in map(_without_types, used) if text not in parts]
-        imports = (
-            "import math\n" * any("math." in part for part in parts[1:]) + "import numpy as np\n"
-        )
+        imports = "import numpy as np\n"
+        if any("math." in helper for helper in parts[1:]):
+            imports = "import math\n" + imports
         if "PRIMITIVES[" in indented:
             imports += "from tinygrad_edu.ops import PRIMITIVES\n"
         return "\n\n".join([imports, *reversed(parts)])

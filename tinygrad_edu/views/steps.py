@@ -12,7 +12,9 @@ from ..ops import Data, shape_of
 from ..reading.graph import Edge, edges_of, shares_of
 from ..reading.names import Names
 from ..reading.symbols import POWER, WRITER, Symbol
-from ..reading.text import entry, listed, number, preview
+from ..reading.text import entry, listed, number, preview, sum_of
+
+_LOSSES = (ops.sigmoid_loss, ops.logistic_loss)
 
 
 @dataclass(repr=False)
@@ -54,10 +56,6 @@ def step_at(names: Names, node: Node) -> Step:
     )
 
 
-def _sum_of(terms: Sequence[str], count: int) -> str:
-    return " + ".join([*terms, *[f"... ({count} terms)"] * (count > len(terms))])
-
-
 def _first(data: Data) -> str:
     """The first entry, in brackets if it is negative."""
     return WRITER.operand(float(np.ravel(data)[0]), binding=POWER)
@@ -69,12 +67,12 @@ def _arrival(names: Names, node: Node) -> Iterator[str]:
     if node is graph.root:
         yield f"{target} = 1, since the loss moves exactly as much as itself"
         return
-    if uses[1:] and np.size(g):
+    if len(uses) > 1 and np.size(g):
         yield f"{names[node]} is used {len(uses)} times, so its gradients add up:"
         terms = [f"{_first(graph.flow.shares[e])} from {names[e.node]}" for e in uses[:4]]
         at = entry((0,) * np.ndim(g))
-        yield f"{target}{at} = {_sum_of(terms, len(uses))} = {number(np.ravel(g)[0])}"
-    if not uses[1:] or shape_of(g):
+        yield f"{target}{at} = {sum_of(terms, len(uses))} = {number(np.ravel(g)[0])}"
+    if len(uses) < 2 or shape_of(g):
         yield f"{target} = {preview(g)}"
 
 
@@ -96,22 +94,22 @@ def _sending(names: Names, edge: Edge) -> Iterator[str]:
     rule = _rule(edge, operands, WRITER.symbol(node.output, name), WRITER.symbol(g, d(name)))
     sign = "+=" if sum(map(graph.carries, graph.uses[edge.parent][:3])) > 1 else "="
     statement = f"{target} {sign} {rule.text if rule is not None else f'the rule of {node.op}'}"
-    entrywise = node.op.elementwise or node.op in (ops.sigmoid_loss, ops.logistic_loss)
     if not shape_of(g) and not shape_of(share):
         yield f"{statement} = {_first(g)} × {_first(edge.share(1.0 + 0 * g))} = {number(share)}"
         return
     yield statement
     if rule is not None and np.size(g) and np.size(share):
-        for line in _worked(names, edge, rule, entrywise):
+        for line in _worked(names, edge, rule):
             yield f"    {line}"
     yield f"    result: {preview(share)}"
 
 
-def _worked(names: Names, edge: Edge, rule: Symbol, entrywise: bool) -> Iterator[str]:
+def _worked(names: Names, edge: Edge, rule: Symbol) -> Iterator[str]:
     """The first entry of the result, worked out."""
     node, g = edge.node, names.graph.flow.gradients[edge.node]
     at, first = entry((0,) * rule.ndim), number(np.ravel(rule.data)[0])
     copies = np.size(g) // np.size(rule.data)
+    entrywise = node.op in _LOSSES or bool(node.op and node.op.elementwise)
     if rule.op is ops.sum_ and copies > 1:
         summed = rule.args[0]
         while summed.op is ops.sum_ and summed.shape != shape_of(g):
@@ -123,12 +121,12 @@ def _worked(names: Names, edge: Edge, rule: Symbol, entrywise: bool) -> Iterator
             f"{names[edge.parent]} was broadcast {terms.size} times, along axis "
             f"{listed(map(str, axes))}, so the gradients of its copies add up"
         )
-        yield f"{at or 'sum'}: {_sum_of([*map(_first, terms.flat[:3])], terms.size)} = {first}"
+        yield f"{at or 'sum'}: {sum_of([*map(_first, terms.flat[:3])], terms.size)} = {first}"
     elif rule.op is ops.back_matmul and rule.ndim == 2:
         a, b = (x.data for x in rule.args[:2])
         products = [f"{_first(x)} × {_first(y)}" for x, y in zip(a[0, :2], b[:2, 0])]
         yield f"shapes: {a.shape} @ {b.shape}"
-        yield f"{at}: {_sum_of(products, len(b))} = {first}"
+        yield f"{at}: {sum_of(products, len(b))} = {first}"
     elif entrywise and rule.shape == shape_of(g):
         yield f"{at}: incoming {_first(g)} × local {_first(edge.share(np.ones_like(g)))} = {first}"
     elif node.op in (ops.sum_, ops.mean):

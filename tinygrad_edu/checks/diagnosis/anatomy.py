@@ -12,7 +12,7 @@ from ...engine.graph import Node
 from ...ops import Data
 from ...reading.activations import Activation
 from ...reading.graph import Edge, Graph, constants_of, edges_of, parents_of
-from ...reading.text import norm
+from ...reading.sizes import norm
 
 MOVES = (ops.identity, ops.reshape, ops.permute, ops.slice_, ops.cast, ops.cat, ops.broadcast_to)
 _SUMS = (*MOVES, ops.add, ops.sub, ops.neg, ops.sum_, ops.mean)
@@ -104,7 +104,7 @@ class Anatomy:
 
         held, summed, found = self._holders(selects), set[Node](), []
         for node in reversed(graph.nodes):
-            if not node.op or not all(user in summed for user, _ in graph.uses[node]):
+            if not node.op or not all(user in summed for user in graph.users(node)):
                 continue
             holds = [held.get(parent) for parent in parents_of(node)]
             # A norm that is squared again has a few steps on single numbers.
@@ -121,7 +121,7 @@ class Anatomy:
     def _leading_only_to(self, ends: list[Node]) -> set[Node]:
         found = set(ends)
         for node in reversed(self.graph.nodes[:-1]):
-            if all(user in found for user, _ in self.graph.uses[node]):
+            if all(user in found for user in self.graph.users(node)):
                 found.add(node)
         return found
 
@@ -143,7 +143,7 @@ class Anatomy:
     def blocks_of(self, vector: Node, named: Container[Node]) -> list[Node]:
         """The matrices that a vector is cut into, if each of its entries goes into just one."""
         uses = self.graph.uses
-        blocks = [user for user, _ in uses[vector]]
+        blocks = self.graph.users(vector)
         if len(blocks) < 2 or any(
             node.op is not ops.slice_ or np.ndim(node.output) != 1 for node in blocks
         ):
@@ -187,7 +187,7 @@ class Anatomy:
             labels.setdefault(x.shape, []).append(x / x.max())
         behind: set[Node] = set()  # a hidden layer's gradient has that form only by chance
         for node in reversed(graph.nodes):
-            shape, users = graph.shape(node), {user for user, _ in graph.uses[node]}
+            shape, users = graph.shape(node), set(graph.users(node))
             later = next((found[user] for user in users if user in found), None)
             if not behind.isdisjoint(users):
                 behind.add(node)

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ...reading.text import entry, listed, norm
+from ...reading.sizes import norm
+from ...reading.text import entry, listed
 from ..evidence import Arrays, Evidence
 from .cause import Cause, near, scaled
 

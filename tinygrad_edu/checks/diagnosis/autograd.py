@@ -16,7 +16,7 @@ from ...ops import Data
 from ...reading.activations import Activation, slope_of
 from ...reading.graph import Graph
 from ...reading.names import Names
-from ...reading.text import norm, typical
+from ...reading.sizes import finite_norm, typical
 from ..evidence import Arrays, Evidence
 from .anatomy import Anatomy
 from .cause import Cause
@@ -62,7 +62,7 @@ class Autograd:
         coarse, sizes = blurred(self.graph), {}
         for name, g in self.gradients().items():
             gaps = (coarse[self.nodes[name]] - g) / BLUR, (shaken[name] - g) / BLUR
-            sizes[name] = sum(norm(np.where(np.isfinite(gap), gap, 0.0)) for gap in gaps)
+            sizes[name] = sum(map(finite_norm, gaps))
         return sizes
 
     def allowing_kinks(self, evidence: Evidence, precision: float) -> Evidence:

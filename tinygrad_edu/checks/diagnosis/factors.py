@@ -46,7 +46,7 @@ def penalty_edges(anatomy: Anatomy) -> list[Edge]:
 
 
 def _beside_a_mask(anatomy: Anatomy, edge: Edge) -> bool:
-    around = [edge.node, edge.parent, *(user for user, _ in anatomy.graph.uses[edge.node])]
+    around = [edge.node, edge.parent, *anatomy.graph.users(edge.node)]
     products = (node for node in around if node.op in (ops.mul, ops.where))
     return any(is_mask(x) for node in products for x in constants_of(node).values())
 

@@ -50,7 +50,7 @@ def replay(graph: Graph, edits: Iterable[Edit]) -> Mapping[Node, Data]:
         node = waiting[heappop(queue)]
         if node in stale:
             flow.gradients[node] = edited(node, graph.total(node, flow.shares))
-            sent = shares_of(node, flow.gradients[node]) if node.op else {}
+            sent = shares_of(node, flow.gradients[node])
         else:
             edges = (Edge(node, slot) for slot in range(len(node.parents)))
             sent = {edge.slot: flow.shares.get(edge) for edge in edges if edge in at}

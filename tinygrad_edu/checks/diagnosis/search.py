@@ -14,7 +14,8 @@ from ...engine.graph import Node
 from ...ops import Data
 from ...reading.graph import parents_of
 from ...reading.names import Names
-from ...reading.text import listed, norm
+from ...reading.sizes import norm
+from ...reading.text import listed
 from ..evidence import Evidence
 from . import factors, wrong_outputs, wrong_products, wrong_slopes, wrong_sums
 from .anatomy import Anatomy, rearranged

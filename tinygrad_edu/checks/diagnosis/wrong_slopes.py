@@ -100,7 +100,7 @@ def _wrong_masks(
     everywhere = np.full(mask.shape, edge.slot != 2)  # `where` takes slot 2 where it is false
     words = "is left out of the backward pass"
     yield wrong("mask left out", words, everywhere)
-    beside = {node, edge.parent, *(user for user, _ in anatomy.graph.uses[node])}
+    beside = {node, edge.parent, *anatomy.graph.users(node)}
     if (scale := float(np.prod([scale_of(other) or 1 for other in beside]))) != 1:
         yield wrong("mask left out", f"{words}, and its scale with it", everywhere, scale)
     yield wrong("mask inverted", "is inverted in the backward pass", mask == 0)

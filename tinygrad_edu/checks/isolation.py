@@ -1,0 +1,29 @@
+"""Calling a user's function at other numbers, with nothing changed afterwards."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from ..engine.graph import Node
+from ..engine.modes import using
+from ..engine.random import same_draws
+from ..engine.storage import to_data
+from ..engine.value import Value
+from ..functions.views import restoring
+
+
+@contextmanager
+def leaving_no_trace(*values: Value) -> Iterator[None]:
+    """A graph is recorded inside. Afterwards these Values, any that were written to, and the
+    random stream are as they were."""
+    with restoring(*values), same_draws(), using(grad=True, needs_graph=True):
+        yield
+
+
+def make_leaf(value: Value, array: np.ndarray) -> Node:
+    """Give a Value other numbers and a new node, so that its own `.grad` is left alone."""
+    node = Node()
+    value._data, value._node = to_data(array), node
+    value._view = value._logits = None
+    return node
