@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.tables import garden
 from tinygrad_edu import data
-from tinygrad_edu.data.tables import Table, TableError
+from tinygrad_edu.data.tables import Table, TableError, load_table
 from tinygrad_edu.tabular.preprocessing import Preprocessor
 from tinygrad_edu.tabular.target import infer_task
 
@@ -80,15 +80,7 @@ def test_a_measurement_that_happens_to_count_up_is_used():
 
 def test_a_mistyped_number_stops_training_rather_than_lose_the_column():
     with pytest.raises(TableError, match="'12O' on row 30 is not a number.*--missing '12O'"):
-        Preprocessor.fit(table(x=[*map(str, range(30)), "12O"]))
-
-
-def test_text_where_the_model_wants_a_number_or_a_date_is_refused():
-    fitted = Preprocessor.fit(Table(garden()[["water", "sown"]], []))
-    with pytest.raises(TableError, match="'lots' on row 1 is not a number"):
-        fitted.transform(table(water=["0800", "lots"], sown=pd.NaT))
-    with pytest.raises(TableError, match="'45306' on row 0 is not a date"):
-        fitted.transform(table(water=[800], sown=[45306]))
+        Preprocessor.fit(load_table(pd.DataFrame({"x": [*map(str, range(30)), "12O"]})))
 
 
 def test_grades_are_a_quantity_and_numbered_names_are_classes():

@@ -135,3 +135,11 @@ def test_a_categorical_column_of_numbers_is_classes_with_its_own_labels():
         y=lambda t: (t["water"] // 200).astype(int).astype("category")
     )
     assert tabular.train(table, "y", **QUICK).model.target.labels == [0, 1, 2, 3, 4]
+
+
+def test_text_where_the_model_wants_a_number_or_a_date_is_refused():
+    model = tabular.train(garden()[["water", "sown", "height"]], "height", **QUICK).model
+    with pytest.raises(tabular.TableError, match="'lots' on row 1 is not a number"):
+        model.predict(pd.DataFrame({"water": ["0800", "lots"], "sown": pd.NaT}))
+    with pytest.raises(tabular.TableError, match="'45306' on row 0 is not a date"):
+        model.predict(pd.DataFrame({"water": [800], "sown": [45306]}))

@@ -19,7 +19,7 @@ COMMANDS = {
     "train": "train a model on a table, and report how well it does",
     "predict": "write a trained model's predictions for a table",
 }
-USER_ERRORS = (MissingExtra, OSError, ValueError, FloatingPointError)
+USER_ERRORS = (MissingExtra, OSError, ValueError, FloatingPointError, MemoryError)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from ..atomic import atomic_write
-from .table_options import add_reading_options, given, refuse_to_overwrite
+from .table_options import TABLE_SUFFIXES, add_reading_options, given, refuse_to_overwrite
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,11 +19,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from .. import tabular
+    from ..data.tables.messages import counted
     from ..tabular.spreadsheet import write_csv
 
     if args.output:
         refuse_to_overwrite(args.output, args.file, args.model)
-        if args.output.suffix.lower() in (".xlsx", ".xls", ".tsv", ".json"):
+        if args.output.suffix.lower() in TABLE_SUFFIXES - {".csv"}:
             raise ValueError(
                 f"predictions are written as CSV: name the file {args.output.stem}.csv"
             )
@@ -35,4 +36,4 @@ def run(args: argparse.Namespace) -> None:
         return
     with atomic_write(args.output) as draft, draft.open("wb") as file:
         write_csv(predictions, file)
-    print(f"Wrote {len(predictions):,} predictions to {args.output}", file=sys.stderr)
+    print(f"Wrote {counted(len(predictions), 'prediction')} to {args.output}", file=sys.stderr)

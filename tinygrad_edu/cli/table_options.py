@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xls", ".ods", ".json", ".parquet"}
 REPEATED: dict[str, Any] = {"action": "extend", "nargs": "+"}
 _READING: dict[str, dict[str, Any]] = {
     "separator": {"metavar": "CHAR", "help": "one character, 'tab' or 'space'"},

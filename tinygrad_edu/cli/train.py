@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..atomic import atomic_write
 from ..extras import require
-from .table_options import REPEATED, add_reading_options, given, refuse_to_overwrite
+from .table_options import REPEATED, TABLE_SUFFIXES, add_reading_options, given, refuse_to_overwrite
 
 _TRAINING = ("task", "model", "degree", "hidden", "l2", "drop", "keep", "test", "seed", "budget")
 
@@ -49,19 +49,31 @@ def _refuse_if_foreign(path: Path, signature: str, option: str) -> None:
                 raise ValueError(f"{path} exists, and `train` did not write it: give {option}")
 
 
-def run(args: argparse.Namespace) -> None:
-    from .. import tabular
+def _paths(args: argparse.Namespace) -> tuple[Path, Path | None]:
+    """Where the model and the report go, once it is clear that they would destroy nothing."""
+    from ..tabular.model import FORMAT
 
     column = re.sub(r"\W+", "_", args.target)[:40]
     output = args.output or Path(f"{args.file.stem}-{column}.safetensors")
-    if not args.output:
-        _refuse_if_foreign(output, tabular.model.FORMAT, "--output")
     report = None if args.no_report else args.report or output.with_suffix(".html")
     refuse_to_overwrite(output, args.file)
+    if not args.output:
+        _refuse_if_foreign(output, FORMAT, "--output")
     if report:
         refuse_to_overwrite(report, args.file, output)
         if not args.report:
             _refuse_if_foreign(report, 'content="tinygrad-edu train"', "--report")
+    for path in filter(None, (output, report)):
+        if path.suffix.lower() in TABLE_SUFFIXES:
+            raise ValueError(f"{path} is a table's name, and `train` writes a model and a page")
+    return output, report
+
+
+def run(args: argparse.Namespace) -> None:
+    from .. import tabular
+
+    output, report = _paths(args)
+    if report:
         require("matplotlib", "plot")
     # Both drafts open first: a bad path fails before the training, and a failure leaves neither.
     with contextlib.ExitStack() as drafts:

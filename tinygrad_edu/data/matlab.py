@@ -14,8 +14,9 @@ import scipy.sparse
 def dense(matrix: np.ndarray | scipy.sparse.csc_matrix) -> np.ndarray:
     if isinstance(matrix, np.ndarray):
         return matrix
-    (matrix := matrix.tocsc()).check_format()
-    return matrix.toarray()
+    columns = matrix.tocsc()
+    columns.check_format()
+    return columns.toarray()
 
 
 if __name__ == "__main__":

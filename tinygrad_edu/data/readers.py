@@ -54,7 +54,8 @@ def read_idx(path: FilePath, *, max_bytes: int = MAX_BYTES) -> np.ndarray:
         if len(sizes := file.read(4 * axes)) < 4 * axes:
             raise ValueError("it is cut off in its header")
         shape = struct.unpack(f">{axes}I", sizes)
-        _check_size(size := math.prod(shape) * dtype.itemsize, max_bytes)
+        size = math.prod(shape) * dtype.itemsize
+        _check_size(size, max_bytes)
         content = np.empty(size, np.uint8)
         if (found := file.readinto(content)) < size:
             raise ValueError(f"it is cut off: shape {shape} takes {size:,} bytes, not {found:,}")
@@ -72,7 +73,8 @@ def read_npz(path: FilePath, *, max_bytes: int = MAX_BYTES) -> dict[str, np.ndar
             if not name.endswith(".npy"):
                 raise ValueError(f"it holds {name}, which is not an array")
             with archive.open(name) as member:
-                arrays[name[:-4]] = np.lib.format.read_array(member, allow_pickle=False)
+                array = np.lib.format.read_array(member, allow_pickle=False)
+            arrays[name.removesuffix(".npy")] = array
         return arrays
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ..data.tables.text import counted, listed, quoted
+from ..data.tables.messages import counted, listed, quoted
 from .preprocessing import Preprocessor
 from .target import Target
 

@@ -4,38 +4,32 @@ Every input is centred, so 0 stands for "an average row". That is what a cell ge
 has nothing better: a category that it never saw, or a gap in a column that had none.
 """
 
+import re
+import unicodedata
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from ..data.tables import Table, TableError
-from ..data.tables.cells import MISSING, NO_VALUE
-from ..data.tables.dates import looks_like_date
-from ..data.tables.numbers import parse_number
-from ..data.tables.text import counted, listed, quoted, value_key
+from ..data.tables import Hint, Table
+from ..data.tables.cells import MISSING, TRUTHS
+from ..data.tables.messages import counted, listed
+from ..data.tables.spelling import value_key
 
 MAX_CATEGORIES = 100
 FAR = 0.5  # a value is far out if it is beyond the training range by this share of that range
 _MICROSECONDS_A_DAY = 86_400 * 10**6
 _PERIODS = {"year": 365.2425, "week": 7.0, "day": 1.0}
+# Three waves can give each of seven days its own value, as a weekend needs.
+_WAVES = {"year": 1, "week": 3, "day": 1}
 
 
 def _remark(table: Table, rows: np.ndarray, what: str) -> None:
     if rows.any():
         count = counted(int(rows.sum()), "cell")
         table.notes.append(f"{count} {what} ({table.where(rows)})")
-
-
-def not_a_value(table: Table, name: str, rows: np.ndarray, kind: str, fix: str = "") -> TableError:
-    first = np.arange(len(rows)) == rows.argmax()
-    cell = quoted(table.frame[name].iloc[rows.argmax()])
-    return TableError(
-        f"column {quoted(name)} holds {kind}s, but {cell} on {table.where(first)} is not a {kind}: "
-        f"mend the cell, or read it as missing with --missing {cell}{fix}"
-    )
 
 
 @dataclass
@@ -48,59 +42,64 @@ class Number:
     low: float
     high: float
     missing_share: float
+    unit: str = field(default="", kw_only=True)
 
     @classmethod
     def fit(cls, table: Table, name: str) -> Self:
-        return cls(name, *cls._statistics(cls._read(table, name)))
+        statistics = _statistics(cls._read(table.frame[name]))
+        return cls(name, *statistics, unit=table.units.get(name, ""))
 
     @staticmethod
-    def _statistics(values: np.ndarray) -> tuple[float, float, float, float, float]:
-        known = values[np.isfinite(values)]
-        size = np.abs(known).max() or 1.0  # squares of 1e200 would overflow
-        mean, deviation = size * (known / size).mean(), size * (known / size).std() or 1.0
-        share = 1 - len(known) / len(values)
-        return float(mean), float(deviation), float(known.min()), float(known.max()), share
-
-    @staticmethod
-    def _read(table: Table, name: str) -> np.ndarray:
-        column = table.frame[name]
-        if column.dtype.kind in "iufb":
-            return column.to_numpy(np.float64, na_value=np.nan)
-        # Among a few rows, the reader may take 0800 for a code, or a stray word for a category.
-        codes, texts = pd.factorize(column.astype(str).where(column.notna()))
-        numbers = [parse_number(text) for text in texts]
-        values = [
-            n.readings.get(".") if n and not (n.ambiguous or n.unit) else None for n in numbers
-        ]
-        bad = [v is None and text.lower() not in NO_VALUE for v, text in zip(values, texts)]
-        if any(bad):
-            raise not_a_value(table, name, np.array([*bad, False])[codes], "number")
-        return np.array([*values, None], dtype=np.float64)[codes]
+    def _read(column: pd.Series) -> np.ndarray:
+        return column.to_numpy(np.float64, na_value=np.nan)
 
     @property
     def width(self) -> int:
         return 1 + (self.missing_share > 0)
 
+    @property
+    def hint(self) -> Hint:
+        """How to read this column in a new table."""
+        return Hint("number", (self.low, self.high), self.unit)
+
     def describe(self) -> str:
-        return f"number, from {self._show(self.low)} to {self._show(self.high)}"
+        return f"number, from {self._span()}"
+
+    def _span(self) -> str:
+        return f"{self._show(self.low)} to {self._show(self.high)}"
 
     def _show(self, value: float) -> str:
         return f"{value:g}"
 
     def encode(self, table: Table) -> np.ndarray:
-        return np.column_stack(self._inputs(table, self._read(table, self.name)))
-
-    def _inputs(self, table: Table, values: np.ndarray) -> list[np.ndarray]:
+        values = self._read(table.frame[self.name])
         gaps = ~np.isfinite(values)
-        margin = FAR * (self.high - self.low)
-        far = ~gaps & ((values < self.low - margin) | (values > self.high + margin))
-        span = f"{self._show(self.low)} to {self._show(self.high)}"
-        example = self._show(values[far.argmax()]) if far.any() else ""
-        warning = f"far outside the training range of {span}, such as {example}: expect errors"
-        _remark(table, far, warning)
+        if (far := ~gaps & self._is_far(values)).any():
+            example = self._show(values[far.argmax()])
+            warning = f"far outside the training range of {self._span()}, such as {example}"
+            _remark(table, far, f"{warning}: expect errors")
         _remark(table, gaps, "missing or infinite, replaced by the training mean")
+        return np.column_stack(self._inputs(values, gaps))
+
+    def _is_far(self, values: np.ndarray) -> np.ndarray:
+        margin = FAR * (self.high - self.low)
+        far = (values < self.low - margin) | (values > self.high + margin)
+        if self.low > self.high / 100 > 0:  # 1.5 km among 500 to 4000 m is within the margin
+            far |= values < self.low / 10
+        return far
+
+    def _inputs(self, values: np.ndarray, gaps: np.ndarray) -> list[np.ndarray]:
         scaled = np.where(gaps, 0, (values - self.mean) / self.deviation)
         return [scaled, gaps - self.missing_share] if self.missing_share else [scaled]
+
+
+def _statistics(values: np.ndarray) -> tuple[float, float, float, float, float]:
+    """The mean, the deviation, the least, the greatest, and the share that is missing."""
+    known = values[np.isfinite(values)]
+    size = np.abs(known).max() or 1.0  # squares of 1e200 would overflow
+    mean, deviation = size * (known / size).mean(), size * (known / size).std() or 1.0
+    share = 1 - len(known) / len(values)
+    return float(mean), float(deviation), float(known.min()), float(known.max()), share
 
 
 @dataclass
@@ -111,7 +110,7 @@ class Date(Number):
 
     @classmethod
     def fit(cls, table: Table, name: str) -> Self:
-        days = cls._read(table, name)
+        days = cls._read(table.frame[name])
         known = days[np.isfinite(days)]
         # Before a cycle has come round, it cannot be told from a trend.
         cycles = [
@@ -119,51 +118,46 @@ class Date(Number):
             for cycle, period in _PERIODS.items()
             if np.ptp(known) > 0.9 * period and np.ptp(known % period) > 1e-6
         ]
-        return cls(name, *cls._statistics(days), cycles)
+        return cls(name, *_statistics(days), cycles)
 
     @staticmethod
-    def _read(table: Table, name: str) -> np.ndarray:
-        column = table.frame[name]
-        given = column.notna().to_numpy()
-        if column.dtype.kind == "M":
-            moments = column.to_numpy("datetime64[us]").astype(np.int64)
-            return np.where(given, moments / _MICROSECONDS_A_DAY, np.nan)
-        given = given & ~column.astype(str).str.lower().isin(NO_VALUE).to_numpy()
-        if given.any():
-            strays = given & ~column.map(lambda cell: looks_like_date(str(cell))).to_numpy(bool)
-            fix = "; write dates like 2024-01-31"
-            raise not_a_value(table, name, strays if strays.any() else given, "date", fix)
-        return np.full(len(column), np.nan)
+    def _read(column: pd.Series) -> np.ndarray:
+        moments = column.to_numpy("datetime64[us]").astype(np.int64)
+        return np.where(column.notna(), moments / _MICROSECONDS_A_DAY, np.nan)
 
     @property
     def width(self) -> int:
-        return super().width + 2 * len(self.cycles) + 4 * ("week" in self.cycles)
+        return super().width + 2 * sum(_WAVES[cycle] for cycle in self.cycles)
+
+    @property
+    def hint(self) -> Hint:
+        return Hint("date")
 
     def describe(self) -> str:
         cycles = f", and the time of {', '.join(self.cycles)}" if self.cycles else ""
-        return super().describe().replace("number", "date") + cycles
+        return f"date, from {self._span()}{cycles}"
 
     def _show(self, value: float) -> str:
         return str(np.datetime64(int(value // 1), "D"))
 
-    def _inputs(self, table: Table, values: np.ndarray) -> list[np.ndarray]:
-        inputs = super()._inputs(table, values)
+    def _inputs(self, values: np.ndarray, gaps: np.ndarray) -> list[np.ndarray]:
+        inputs = super()._inputs(values, gaps)
         for cycle in self.cycles:
             angle = 2 * np.pi * values / _PERIODS[cycle]
-            # Three waves can give each of seven days its own value, as a weekend needs.
-            for wave in (1, 2, 3) if cycle == "week" else (1,):
+            for wave in range(1, _WAVES[cycle] + 1):
                 inputs += [np.nan_to_num(f(wave * angle)) for f in (np.sin, np.cos)]
         return inputs
 
 
 def _category_key(text: str) -> str:
-    """The same for "Water" and "water", and for 7 and 7.0."""
-    key = value_key(text)
-    whole, point, fraction = key.replace(",", ".").partition(".")
-    return whole if point and fraction in ("0", "00") and whole.lstrip("-").isdigit() else key
+    """The same for "São Paulo" and "sao_paulo", and for 7, 007 and 7.0."""
+    key = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", value_key(text)))
+    if whole := re.fullmatch(r"(-?)0*(\d+)(?:[.,]00?)?", key):
+        return "".join(whole.groups())
+    return re.sub(r"(?<=[^\W\d])[-_](?=[^\W\d])", " ", key)
 
 
-def category_texts(column: pd.Series) -> tuple[np.ndarray, list[str]]:
+def _category_texts(column: pd.Series) -> tuple[np.ndarray, list[str]]:
     """Each row's index into the column's distinct cells, as text; a missing one is ""."""
     codes, cells = pd.factorize(column, use_na_sentinel=False)
     whole = column.dtype.kind == "f"
@@ -182,7 +176,7 @@ class Category:
 
     @classmethod
     def fit(cls, table: Table, name: str) -> Self:
-        codes, texts = category_texts(table.frame[name])
+        codes, texts = _category_texts(table.frame[name])
         counts = Counter(dict(zip(texts, np.bincount(codes).tolist())))
         levels = sorted(level for level, _ in counts.most_common(MAX_CATEGORIES))
         return cls(name, levels, [counts[level] / len(codes) for level in levels])
@@ -191,23 +185,17 @@ class Category:
     def width(self) -> int:
         return len(self.levels)
 
+    @property
+    def hint(self) -> Hint:
+        return Hint("text")
+
     def describe(self) -> str:
-        return f"category: {listed(filter(None, self.levels), 8)}" + ", or missing" * (
-            "" in self.levels
-        )
+        missing = ", or missing" if "" in self.levels else ""
+        return f"category: {listed(filter(None, self.levels), 8)}{missing}"
 
     def encode(self, table: Table) -> np.ndarray:
-        exact = {level: index for index, level in enumerate(self.levels)}
-        keys = Counter(map(_category_key, self.levels))
-        similar = {key: i for level, i in exact.items() if keys[key := _category_key(level)] == 1}
-
-        def place(text: str) -> int:
-            if text in MISSING and text not in exact:
-                return exact.get("", -1)
-            return exact.get(text, similar.get(_category_key(text), -1))
-
-        codes, texts = category_texts(table.frame[self.name])
-        places = np.array([place(text) for text in texts])
+        codes, texts = _category_texts(table.frame[self.name])
+        places = self._places(texts)
         empty = np.array([text in MISSING for text in texts])
         unseen = (places < 0) & ~empty
         names = listed([text for text, new in zip(texts, unseen) if new], 3)
@@ -215,8 +203,28 @@ class Category:
         what = f"with a category that training {cause}, {names}, taken as average"
         _remark(table, unseen[codes], what)
         _remark(table, ((places < 0) & empty)[codes], "missing, taken as average")
+        # One row for each level, and a last one of zeros, which a place of -1 finds.
         rows = np.vstack([np.eye(self.width) - self.shares, np.zeros(self.width)])
         return rows.astype(np.float32)[places[codes]]
+
+    def _places(self, texts: list[str]) -> np.ndarray:
+        """Each text's index in `levels`, however it is spelled, or -1."""
+        yes_or_no = all(level.lower() in TRUTHS for level in self.levels if level)
+
+        def key(text: str) -> str:
+            loose = _category_key(text)
+            return str(TRUTHS.get(loose, loose)) if yes_or_no else loose
+
+        exact = {level: index for index, level in enumerate(self.levels)}
+        sharing = Counter(map(key, self.levels))
+        similar = {key(level): index for level, index in exact.items() if sharing[key(level)] == 1}
+
+        def place(text: str) -> int:
+            if text in exact:
+                return exact[text]
+            return exact.get("", -1) if text in MISSING else similar.get(key(text), -1)
+
+        return np.array([place(text) for text in texts])
 
 
 Feature = Number | Date | Category

@@ -9,13 +9,12 @@ import pandas as pd
 
 from .. import models, saving
 from ..atomic import FilePath
-from ..data.tables import Table, TableError
-from ..data.tables.reading import as_list, print_notes
-from ..data.tables.text import listed, matching_name, nearest_name, quoted
+from ..data.tables import Hint, Table, TableError, load_table
+from ..data.tables.messages import listed, print_notes, quoted
+from ..data.tables.reading import Source, as_list
 from .averaging import average_of, members_of
-from .features import Number
+from .matching import match_columns
 from .preprocessing import Preprocessor
-from .sources import Source, as_table
 from .target import Target
 
 FORMAT, VERSION = "tinygrad_edu table model", 1
@@ -44,18 +43,20 @@ class TableModel:
         Columns are matched by name, and `with_inputs` puts them before the predictions. Notes on
         doubtful cells go to standard error and `attrs["notes"]`. The rest is for `read_table`.
         """
-        measured = {f.name for f in self.preprocessor.features if isinstance(f, Number)}
+        features = {feature.name: feature for feature in self.preprocessor.features}
 
-        def as_written(names: list[str]) -> list[str]:
-            parsed = {found for name, found in self._match(names).items() if name in measured}
-            return [name for name in names if name not in parsed]
+        def match(names: list[str]) -> dict[str, str]:
+            return match_columns(list(features), names, self.columns, self.target.name)
+
+        def hints(names: list[str]) -> dict[str, Hint]:
+            needed = {found: features[name].hint for name, found in match(names).items()}
+            return dict.fromkeys(names, Hint("text")) | needed
 
         reading["missing"] = [*self.missing, *as_list(reading.get("missing", ()))]
-        table = as_table(source, as_written, **reading)
-        matched = self._match(list(table.frame))
-        used = pd.DataFrame({name: table.frame[found].array for name, found in matched.items()})
-        used.index = table.frame.index
-        result = self.predictions(Table(used, table.notes, table.lines))
+        table = load_table(source, hints, **reading)
+        matched = match(list(table.frame))
+        inputs = table.frame[list(matched.values())].set_axis(list(matched), axis="columns")
+        result = self.predictions(dataclasses.replace(table, frame=inputs))
         if with_inputs:
             given = source if isinstance(source, pd.DataFrame) else table.frame
             while result.columns.isin(given.columns).any():
@@ -82,35 +83,6 @@ class TableModel:
         result.insert(0, "prediction", self.target.decode(probabilities.argmax(axis=1)))
         return result
 
-    def _match(self, names: list[str]) -> dict[str, str]:
-        """For each column that the model needs, the one of `names` that holds it."""
-        needed = [feature.name for feature in self.preprocessor.features]
-        if _are_positions(names):
-            # Without a header, a column fewer would shift all those after it.
-            layouts = [self.columns, [name for name in self.columns if name != self.target.name]]
-            layout = next((layout for layout in layouts if len(layout) == len(names)), None)
-            if layout is None or not _are_positions(self.columns):
-                wanted = f"the {len(self.columns)} columns that training had, or all but the target"
-                raise TableError(
-                    f"the table has {len(names)} columns and no header, and the model needs "
-                    + (
-                        wanted
-                        if _are_positions(self.columns)
-                        else f"the names {listed(needed, 10)}"
-                    )
-                )
-            return {name: names[layout.index(name)] for name in needed}
-        # A column that has another's exact name is that other column, however alike they look.
-        spare = [name for name in names if name not in self.columns]
-        matched = {name: name if name in names else matching_name(name, spare) for name in needed}
-        if absent := [name for name, found in matched.items() if found is None]:
-            nearest = nearest_name(absent[0], spare)
-            hint = f": is {quoted(nearest)} meant for {quoted(absent[0])}?" if nearest else ""
-            raise TableError(f"the table lacks {listed(absent, 10)}, which the model needs{hint}")
-        if len(set(matched.values())) < len(needed):
-            raise TableError(f"spell the columns' names as in training: {listed(needed, 10)}")
-        return {name: str(found) for name, found in matched.items()}
-
     def state(self) -> dict[str, Any]:
         return {
             "format": FORMAT,
@@ -126,10 +98,6 @@ class TableModel:
     def save(self, path: FilePath) -> None:
         """Write one safetensors file, which holds data and no code."""
         saving.save(self.state(), path)
-
-
-def _are_positions(names: list[str]) -> bool:
-    return names == [str(position) for position in range(len(names))]
 
 
 def load(path: FilePath) -> TableModel:

@@ -10,16 +10,20 @@ import numpy as np
 import pandas as pd
 
 from ..data.tables import Table, TableError
-from ..data.tables.dates import looks_like_date
-from ..data.tables.numbers import parse_number
-from ..data.tables.text import listed, merged_notes, quoted
-from .features import KINDS, MAX_CATEGORIES, Category, Date, Feature, Number, not_a_value
+from ..data.tables.messages import listed, merged_notes, quoted
+from .features import KINDS, MAX_CATEGORIES, Category, Date, Feature, Number
 
 MAX_INPUTS = 5_000
 MAX_INPUT_CELLS = 250_000_000
 _IDENTIFIER = re.compile(
-    r"(?i:(^|[\W_])(id|uuid)$|^(id[\W_]|(no|nr|#|index|row)\W*$|unnamed))|[a-z]I[dD]$"
+    r"""(^|[\W_])(id|uuid|phone|zip|zip.?code|post(al)?.?code)$
+    | (?-i:[a-z]I[dD]$)
+    | ^(id[\W_] | (no|nr|\#|index|row)\W*$ | unnamed)
+    | (account|client|customer|employee|invoice|order|patient|phone|product|serial|student|user)
+      .?(id|no|nr|number)\.?$""",
+    re.IGNORECASE | re.VERBOSE,
 )
+_MEASURED_BY_COUNTING = re.compile(r"(?i)[txn]\d?|.*(time|day|week|month|year|age|step).*")
 
 
 @dataclass
@@ -44,17 +48,14 @@ class Preprocessor:
         if not features:
             raise TableError("; ".join(["there is no column to learn from", *notes]))
         table.notes += notes
-        preprocessor = cls(features)
-        if (
-            preprocessor.width > MAX_INPUTS
-            or preprocessor.width * len(table.frame) > MAX_INPUT_CELLS
-        ):
+        width, rows = cls(features).width, len(table.frame)
+        if width > MAX_INPUTS or width * rows > MAX_INPUT_CELLS:
             raise TableError(
-                f"the columns make {preprocessor.width:,} inputs for each of {len(table.frame):,} "
+                f"the columns make {width:,} inputs for each of {rows:,} "
                 f"rows, past the limit of {MAX_INPUTS:,} inputs or {MAX_INPUT_CELLS:,} in all: "
                 f"--drop some, such as {quoted(max(features, key=lambda f: f.width).name)}"
             )
-        return preprocessor
+        return cls(features)
 
     @property
     def width(self) -> int:
@@ -72,7 +73,10 @@ class Preprocessor:
         return inputs
 
     def state(self) -> list[dict[str, Any]]:
-        return [{"kind": type(f).__name__.lower(), **dataclasses.asdict(f)} for f in self.features]
+        return [
+            {"kind": type(feature).__name__.lower(), **dataclasses.asdict(feature)}
+            for feature in self.features
+        ]
 
     @classmethod
     def from_state(cls, state: list[dict[str, Any]]) -> Self:
@@ -92,18 +96,17 @@ def _is_code(column: pd.Series) -> bool:
 
 def _reason_to_leave_out(table: Table, name: str, kept: bool) -> str:
     column = table.frame[name]
-    known = (
-        column[np.isfinite(column).fillna(False)] if column.dtype.kind == "f" else column.dropna()
-    )
-    counts = known.value_counts()
-    if len(counts) + (len(known) < len(column)) < 2:
+    known = column[has_value(column)]
+    counts, has_gaps = known.value_counts(), len(known) < len(column)
+    if len(counts) + has_gaps < 2:
         return "no values" if known.empty else "the same value in every row"
     if kept or column.dtype.kind in "Mb":
         return ""
     if _kind_of(column, kept) is Number:
         return "a row counter (--keep uses it)" if _is_counter(table, name) else ""
-    if column.dtype.kind == "O" and not _IDENTIFIER.search(name):
-        refuse_strays(table, name, "; or --drop or --keep the column")
+    if name in table.faults and len(counts) > 10 and not _IDENTIFIER.search(name):
+        # Going on would lose a column of measurements to a few mistyped cells.
+        raise TableError(f"{table.faults[name]}; or --drop or --keep the column")
     seldom_repeated = len(counts) > (0.5 if len(counts) > 20 else 0.9) * len(known) > 2
     if seldom_repeated or counts.iloc[:MAX_CATEGORIES].sum() < 0.25 * len(known):
         return "identifiers or free text, as few cells repeat (--keep uses them)"
@@ -117,28 +120,15 @@ def _is_counter(table: Table, name: str) -> bool:
     columns = table.frame.columns
     if len(columns) < 2 or name != columns[0] or table.frame[name].dtype.kind != "i":
         return False
-    if re.fullmatch(r"(?i)[txn]\d?|.*(time|day|week|month|year|age|step).*", name):
+    if _MEASURED_BY_COUNTING.fullmatch(name):
         return False
     ordered = table.frame[name].to_numpy()
     # The test rows are not here, so the count has gaps.
     return bool((np.diff(ordered) > 0).all() and ordered[0] >= 0 and ordered[-1] < 2 * len(ordered))
 
 
-def refuse_strays(table: Table, name: str, fix: str) -> None:
-    """Stop at a column of numbers or dates that a few mistyped cells have turned into text."""
-    column = table.frame[name]
-    distinct = pd.Series(column.dropna().unique()).astype(str)
-
-    def is_number(text: str) -> bool:
-        return (number := parse_number(text)) is not None and not number.unit
-
-    def is_date(text: str) -> bool:
-        return looks_like_date(text) and pd.notna(
-            pd.to_datetime(text, errors="coerce", format="mixed")
-        )
-
-    for kind, test in (("number", is_number), ("date", is_date)):
-        if len(distinct) > 10 and distinct[:200].map(test).mean() >= 0.9:
-            stray = next((text for text in distinct if not test(text)), None)
-            if stray is not None:
-                raise not_a_value(table, name, (column == stray).to_numpy(), kind, fix)
+def has_value(column: pd.Series) -> np.ndarray:
+    """Mark the cells that are neither missing nor infinite."""
+    if column.dtype.kind == "f":
+        return np.isfinite(column.to_numpy(np.float64, na_value=np.nan))
+    return column.notna().to_numpy()

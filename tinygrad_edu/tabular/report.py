@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import evaluation
-from ..data.tables.text import listed
+from ..data.tables.messages import listed
 from ..extras import require
 from ..views import plots
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from .. import evaluation
 from ..atomic import FilePath, atomic_write
-from ..data.tables.text import counted, quoted
+from ..data.tables.messages import counted, quoted
 from ..evaluation.text import table
 from .averaging import members_of
 from .model import TableModel
@@ -38,18 +38,14 @@ class Result:
         target = self.model.target
         actual, predicted = (target.encode(column) for _, column in self.test.items())
         guess = target.encode(pd.Series([self.baseline])).repeat(len(actual))
-        measures: dict[str, Any] = {
-            "R squared": evaluation.r2_score,
-            "root mean squared error": (
-                lambda y, p: target.deviation * evaluation.mean_squared_error(y, p) ** 0.5
-            ),
-            "mean absolute error": (
-                lambda y, p: target.deviation * evaluation.mean_absolute_error(y, p)
-            ),
-        }
-        if target.labels:
-            measures = {"accuracy": evaluation.accuracy, "mean recall of a class": _mean_recall}
-        return {name: (f(actual, predicted), f(actual, guess)) for name, f in measures.items()}
+
+        def measures(outputs: np.ndarray) -> dict[str, float]:
+            if target.labels:
+                return _class_measures(actual, outputs)
+            return _quantity_measures(actual, outputs, target.deviation)
+
+        trivial = measures(guess)
+        return {name: (value, trivial[name]) for name, value in measures(predicted).items()}
 
     @property
     def best_single(self) -> Any:
@@ -103,9 +99,10 @@ class Result:
         return verdict
 
     def __repr__(self) -> str:
-        candidates, scores = (
-            table(t[0], t[1:]) for t in (self.candidate_table(), self.score_table())
-        )
+        def text(rows: list[list[str]]) -> str:
+            return table(rows[0], rows[1:])
+
+        candidates, scores = text(self.candidate_table()), text(self.score_table())
         return "\n\n".join([self.heading(), candidates, self.verdict(), scores])
 
     def html(self) -> str:
@@ -124,6 +121,19 @@ def _figure(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
 
 
-def _mean_recall(actual: np.ndarray, predicted: np.ndarray) -> float:
-    """Unlike accuracy, it is low for a model that ignores a rare class."""
-    return float(pd.Series(actual == predicted).groupby(actual).mean().mean())
+def _class_measures(actual: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+    # Unlike accuracy, the mean recall is low for a model that ignores a rare class.
+    recalls = pd.Series(actual == predicted).groupby(actual).mean()
+    return {
+        "accuracy": evaluation.accuracy(actual, predicted),
+        "mean recall of a class": float(recalls.mean()),
+    }
+
+
+def _quantity_measures(actual: np.ndarray, predicted: np.ndarray, scale: float) -> dict[str, float]:
+    """Both are scaled, and `scale` brings the errors back to the target's units."""
+    return {
+        "R squared": evaluation.r2_score(actual, predicted),
+        "root mean squared error": scale * evaluation.mean_squared_error(actual, predicted) ** 0.5,
+        "mean absolute error": scale * evaluation.mean_absolute_error(actual, predicted),
+    }

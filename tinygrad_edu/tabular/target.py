@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ..data.tables import Table, TableError
-from ..data.tables.text import quoted
-from .features import Number, not_a_value
-from .preprocessing import refuse_strays
+from ..data.tables.messages import quoted
+from .features import Number
+from .preprocessing import has_value
 
 TASKS = ("classification", "regression")
 MAX_CLASSES = 200
@@ -59,17 +59,11 @@ def rows_with_target(table: Table, name: str, task: str | None) -> np.ndarray:
     column = table.frame[name]
     if column.dtype.kind == "M":
         raise TableError(f"the target {quoted(name)} holds dates: predict a number of days instead")
-    numeric = column.dtype.kind in "iuf"
-    known = np.isfinite(column.to_numpy(np.float64, na_value=np.nan)) if numeric else column.notna()
-    known = np.asarray(known)
+    known = has_value(column)
     if not known.any():
         raise TableError(f"the target {quoted(name)} has no values")
-    if column.dtype.kind == "O" and task != "classification":
-        refuse_strays(table, name, "")
-    if task == "regression" and not numeric:
-        words = known & pd.to_numeric(column.astype(str), errors="coerce").isna().to_numpy()
-        fix = "; for classes, give --task classification"
-        raise not_a_value(table, name, words if words.any() else known, "number", fix)
+    if name in table.faults and task is None and column.nunique() > 10:
+        raise TableError(f"{table.faults[name]}; for classes, give --task classification")
     counts = column[known].value_counts()
     if len(counts) == 1:
         raise TableError(

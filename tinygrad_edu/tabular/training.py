@@ -3,23 +3,25 @@
 import os
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .. import evaluation
-from ..data.tables import Table, TableError
-from ..data.tables.reading import Names, as_list, print_notes
-from ..data.tables.text import counted, find_name, listed, quoted
+from ..data.tables import Hint, Table, TableError, load_table
+from ..data.tables.messages import counted, listed, print_notes, quoted
+from ..data.tables.reading import Names, Source, as_list
+from ..data.tables.spelling import find_name
 from ..evaluation.fitting import fitted
 from ..evaluation.splits import balanced_order
+from .candidates import Wishes, candidates
 from .cautions import cautions
 from .model import TableModel
 from .preprocessing import Preprocessor
 from .result import Result
-from .search import SEARCH_ROWS, Search, Wishes, candidates
-from .sources import Source, as_table
+from .search import SEARCH_ROWS, Search
 from .target import MAX_CLASSES, TASKS, Target, infer_task, rows_with_target
 
 MIN_ROWS = 10
@@ -52,7 +54,6 @@ def train(
     The other keywords are those of `data.read_table`.
     """
     wishes = Wishes(model, degree, hidden, l2)
-    wishes.families()
     if task not in (None, *TASKS):
         raise TableError(f"--task is classification or regression, not {task!r}")
     if not budget >= 0 or seed < 0:
@@ -61,7 +62,13 @@ def train(
     def find_all(wanted: Names, names: list[str]) -> list[str]:
         return [find_name(name, names) for name in as_list(wanted)]
 
-    table = as_table(source, lambda names: find_all(drop, names), **reading)
+    def hints(names: list[str]) -> dict[str, Hint]:
+        found = dict.fromkeys(find_all(drop, names), Hint("text"))  # these cannot stop the reading
+        if task == "regression":
+            found[find_name(str(target), names)] = Hint("number")
+        return found
+
+    table = load_table(source, hints, **reading)
     columns, notes = list(table.frame), table.notes
     name, dropped = find_name(str(target), columns), find_all(drop, columns)
     kept = find_all(keep, columns)
@@ -70,7 +77,7 @@ def train(
     train_rows, test_rows = _split(table, name, task, test, seed)
     training, testing = table.take(train_rows), table.take(test_rows)
 
-    inputs = Table(training.frame.drop(columns=[name, *dropped]), notes, training.lines)
+    inputs = replace(training, frame=training.frame.drop(columns=[name, *dropped]))
     preprocessor = Preprocessor.fit(inputs, kept)
     X = preprocessor.transform(table)[train_rows]  # so that the notes cover every row
     if task is None:
@@ -78,10 +85,8 @@ def train(
         notes.append(f"{task}, as {quoted(name)} {reason}; --task chooses otherwise")
     coding = Target.fit(training, name, task)
     y, classifying = coding.encode(training.frame[name]), task == "classification"
-    if classifying and np.sort(np.bincount(y))[-2] < 2:
-        raise TableError(
-            f"only one class of {quoted(name)} has enough rows to learn from: add rows"
-        )
+    if classifying and np.count_nonzero(np.bincount(y) > 1) < 2:
+        raise TableError(f"only one class of {quoted(name)} has enough rows to learn from")
     notes += cautions(training.frame, testing.frame, coding, preprocessor)
     if verbose:
         print_notes(notes)
@@ -99,7 +104,7 @@ def train(
 
     markers = as_list(reading.get("missing", ()))
     trained = TableModel(best, columns, markers, preprocessor, coding, estimator)
-    predicted = trained.predictions(Table(testing.frame, [], testing.lines))["prediction"]
+    predicted = trained.predictions(replace(testing, notes=[]))["prediction"]
     if verbose:
         print_notes(notes[shown:])
     return Result(

@@ -12,7 +12,9 @@ MISSING = frozenset(
 NO_VALUE = frozenset(
     {marker.lower() for marker in MISSING}
     | {"-", "--", "---", "–", "—", ".", "..", "none", "nil", "missing", "unknown", "n.a.", "n.d."}
+    | {"0000-00-00"}
 )
+TRUTHS = {"true": 1, "yes": 1, "y": 1, "1": 1, "false": 0, "no": 0, "n": 0, "0": 0}
 
 
 def is_value(cell: str) -> bool:

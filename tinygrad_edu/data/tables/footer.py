@@ -6,9 +6,9 @@ import re
 import numpy as np
 
 from .cells import NO_VALUE, is_word
+from .grid import STRINGS, Grid
 from .numbers import parse_number, plain_numbers
 from .shape import EDGE_ROWS, Shape
-from .text import STRINGS
 
 _TOTAL = re.compile(
     r"(?i)((grand |sub)?totals?|totale|sum|summe|gesamt|average|mean|итого|合计|合計|總計|总计)"
@@ -27,31 +27,43 @@ def find_end(shape: Shape, start: int) -> int:
     return end
 
 
+def subtotal_rows(body: Grid) -> np.ndarray:
+    """Mark the rows among the data that say "Subtotal", or "North Total" below "North"."""
+    found = np.zeros(len(body), dtype=bool)
+    for labels in body.cells.T[:3]:
+        for row in np.flatnonzero(np.strings.endswith(labels, "otal")).tolist():
+            group_total = row > 0 and labels[row].lower() == f"{labels[row - 1]} total".lower()
+            found[row] |= group_total or labels[row].lower() in ("subtotal", "sub-total")
+    return found
+
+
 def _is_footer(shape: Shape, row: int, start: int) -> bool:
-    grid, filled = shape.grid, shape.grid.filled(row)
     if shape.is_remark(row) or _sums_the_rest(shape, row, start):
         return True
+    grid, filled = shape.grid, shape.grid.filled(row)
     if grid.cells.shape[1] == 1:
         return False
-    values, words = shape.count(row)
+    values, words = shape.tally(row)
     labels = [cell for cell in filled if is_word(cell)]
     nearby = range(max(row - 3, start + 1), row + 1)
-    apart = shape.extra_fields(row) != 0 or any(map(grid.follows_gap, nearby))
-
-    def is_new(cell: str) -> bool:
-        """A cell that comes earlier in its column is one of that column's categories."""
-        return cell not in grid.cells[start:row, grid.cells[row].tolist().index(cell)]
+    near_gap, misshapen = any(map(grid.follows_gap, nearby)), shape.extra_fields(row) != 0
+    apart = near_gap or misshapen
 
     if len(labels) == 1 and values:
-        summary = apart or any(_TOTAL.fullmatch(grid.filled(above)[0]) for above in nearby)
-        if _TOTAL.fullmatch(labels[0]) or (summary and _STATISTIC.fullmatch(labels[0])):
-            return is_new(labels[0])
+        in_summary = apart or any(_TOTAL.fullmatch(grid.filled(above)[0]) for above in nearby)
+        if _TOTAL.fullmatch(labels[0]) or (in_summary and _STATISTIC.fullmatch(labels[0])):
+            return _is_new(grid, labels[0], row, start)
     if len(filled) == 1 and grid.cells[row, 0] and (labels or " " in filled[0]):
         # A name with nothing beside it may be a row of data; a sentence is not.
         sentence = len(filled[0].split()) > (2 if shape.filled > 2 else 3) or ": " in filled[0]
-        return (words > 0 or apart or sentence) and is_new(filled[0])
-    short_note = shape.is_sparse(row) and any(map(grid.follows_gap, nearby))
-    return shape.extra_fields(row) != 0 and (words > values or short_note)
+        return (words > 0 or apart or sentence) and _is_new(grid, filled[0], row, start)
+    return misshapen and (words > values or (shape.is_sparse(row) and near_gap))
+
+
+def _is_new(grid: Grid, cell: str, row: int, start: int) -> bool:
+    """A cell that comes earlier in its column is one of that column's categories."""
+    column = grid.cells[row].tolist().index(cell)
+    return cell not in grid.cells[start:row, column]
 
 
 def _sums_the_rest(shape: Shape, row: int, start: int) -> bool:
@@ -66,8 +78,10 @@ def _sums_the_rest(shape: Shape, row: int, start: int) -> bool:
         if len(above) > 2000 and abs(total) < 1.5 * max(map(abs, last)):
             continue
         plain = plain_numbers(above[~np.isin(np.strings.lower(above), _NO_VALUES)])
-        if plain and total and total not in plain[0] and np.count_nonzero(plain[0]) > 3:
-            sums += math.isclose(plain[0].sum(), total, rel_tol=1e-5)
+        if plain and total:
+            numbers, _ = plain
+            several = total not in numbers and int(np.count_nonzero(numbers)) > 3
+            sums += several and math.isclose(numbers.sum(), total, rel_tol=1e-5)
     return sums >= 2
 
 

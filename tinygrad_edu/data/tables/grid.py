@@ -7,8 +7,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .text import STRINGS, TableError
+from .messages import TableError
 
+# NumPy's own strings take 16 bytes a cell, a quarter of what Python's do.
+STRINGS = np.dtypes.StringDType()
 MAX_BYTES = 1_000_000_000
 MAX_CELLS = 100_000_000
 MAX_COLUMNS = 10_000
@@ -41,10 +43,8 @@ class Grid:
 
     def empty_lines(self, start: int, end: int) -> np.ndarray:
         """Those between the first and the last of these rows."""
-        lines = self.lines[start:end]
-        return self.empty[
-            (self.empty > lines.min(initial=2**62)) & (self.empty < lines.max(initial=0))
-        ]
+        first, last = self.lines[start], self.lines[end - 1]
+        return self.empty[(first < self.empty) & (self.empty < last)]
 
     def equal_rows(self, cells: list[str]) -> np.ndarray:
         equal = self.cells[:, 0] == cells[0]

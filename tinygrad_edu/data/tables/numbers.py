@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-_CURRENCY = r"[A-Z]{0,2}[$€£¥₹₩₽]"
+_CURRENCY = r"[A-Z]{0,2}[$€£¥₹₩₽]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|kr\.?|Rs\.?"
 _UNIT = r"%|°?[^\W\d_]{1,5}[23]?(?:/[^\W\d_]{1,3}[23]?)?|°"
 _NUMBER = re.compile(
-    rf"(?P<sign>[-+]?) ?(?P<currency>{_CURRENCY})? ?(?P<late_sign>-?)"
+    rf"(?P<sign>[-+]?) ?(?:(?P<currency>{_CURRENCY}) *)?(?P<late_sign>-?)"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?)(?P<exponent>[eE][-+]?[0-9]+)?(?P<minus>-?)"
     rf" ?(?:(?P<late_currency>{_CURRENCY})|(?P<unit>{_UNIT}))?"
 )
+_LOSS = re.compile(rf"((?:{_CURRENCY})?) *\((.+)\) ?(%|(?:{_CURRENCY})?)")
+_NOTHING = re.compile(rf"({_CURRENCY}) *-|- *({_CURRENCY})")
 # Groups of two digits before the last one are India's: 12,34,567.
 _WITH_DECIMAL = {
     ".": re.compile(r"(\d*|[1-9]\d{0,2}(?:([,' ])\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?"),
@@ -33,16 +35,22 @@ class Number(NamedTuple):
     def ambiguous(self) -> bool:
         return len(set(self.readings.values())) > 1
 
+    def read_with(self, mark: str) -> float:
+        """The value under this decimal mark, or under the other if only that one fits."""
+        return self.readings.get(mark, min(self.readings.values()))
+
 
 def parse_number(text: str) -> Number | None:
-    text = unicodedata.normalize("NFKC", text).translate(_SIGNS)
+    if not text.isascii():
+        if re.search(r"\d[⁰¹²³⁴-⁹]", text):  # made plain, 10² would be 102
+            return None
+        text = unicodedata.normalize("NFKC", text).translate(_SIGNS)
     if text.lower().lstrip("+-") in ("inf", "infinity"):
         return Number(dict.fromkeys(".,", float(text)))
-    bracketed = text.startswith("(") and text.endswith(")")
-    parts = _NUMBER.fullmatch(text[1:-1] if bracketed else text)
+    parts = _NUMBER.fullmatch(_without_bookkeeping(text))
     if parts is None:
         return None
-    sign = "-" if bracketed or "-" in parts.group("sign", "late_sign", "minus") else ""
+    sign = "-" if "-" in parts.group("sign", "late_sign", "minus") else ""
     readings = {}
     for mark, pattern in _WITH_DECIMAL.items():
         if pattern.fullmatch(parts["digits"]):
@@ -52,6 +60,15 @@ def parse_number(text: str) -> Number | None:
         del readings["." if "," in parts["digits"] else ","]
     currency = parts["currency"] or parts["late_currency"] or ""
     return Number(readings, currency, parts["unit"] or "") if readings else None
+
+
+def _without_bookkeeping(text: str) -> str:
+    """In accounts, $ (12) is a loss, $ - is nothing, and 12,- has no cents."""
+    if loss := _LOSS.fullmatch(text):
+        return "-" + "".join(loss.groups())
+    if "-" in text and _NOTHING.fullmatch(text):
+        return text.replace("-", "0")
+    return re.sub(r"(?<=\d),-(?!\d)", ",00", text) if ",-" in text else text
 
 
 def plain_numbers(cells: np.ndarray) -> tuple[np.ndarray, str] | None:

@@ -1,22 +1,25 @@
-"""Read a table from a file, and say what was inferred and skipped."""
+"""Read a table from a file or a DataFrame, and say what was inferred and skipped."""
 
 import os
-import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from .columns import Column, Conventions, type_columns
-from .delimited import decode, split_text
-from .grid import MAX_BYTES, Grid, check_size
+from .column import Column, Conventions, Hint
+from .column_types import type_columns
+from .files import read_grid
+from .grid import STRINGS
 from .layout import find_table
-from .text import TableError, find_name, on_lines
-from .workbook import read_sheet
+from .messages import TableError, merged_notes, on_lines, print_notes
+from .number_column import marker_values
+from .spelling import find_name
 
-Names = str | Sequence[str]
+Source: TypeAlias = str | os.PathLike | pd.DataFrame
+Names: TypeAlias = str | Sequence[str]
+Hinter: TypeAlias = Callable[[list[str]], dict[str, Hint]]  # from a table's names to their hints
 
 
 @dataclass
@@ -24,10 +27,12 @@ class Table:
     frame: pd.DataFrame
     notes: list[str]
     lines: np.ndarray | None = None  # each row's line in its file, if it came from one
+    units: dict[str, str] = field(default_factory=dict)  # those taken off a column's numbers
+    faults: dict[str, str] = field(default_factory=dict)  # why numbers or dates were left as text
 
     def take(self, rows: np.ndarray) -> "Table":
         lines = None if self.lines is None else self.lines[rows]
-        return Table(self.frame.iloc[rows], self.notes, lines)
+        return replace(self, frame=self.frame.iloc[rows], lines=lines)
 
     def where(self, rows: np.ndarray) -> str:
         """Name the rows of a mask as the user can find them."""
@@ -61,7 +66,8 @@ def read_table(path: str | os.PathLike, *, verbose: bool = True, **options: Any)
 
 
 def load_table(
-    path: str | os.PathLike,
+    source: Source,
+    hinter: Hinter = lambda names: {},
     *,
     separator: str | None = None,
     decimal: str | None = None,
@@ -72,55 +78,78 @@ def load_table(
     encoding: str | None = None,
     missing: Names = (),
     text: Names = (),
-    also_text: Callable[[list[str]], list[str]] = lambda names: [],
 ) -> Table:
-    """As `read_table`, but quiet, and with line numbers. `also_text` picks more `text`."""
+    """As `read_table`, but quiet, with line numbers, and for a DataFrame too."""
     if decimal not in (None, ".", ","):
         raise TableError(f"--decimal is '.' or ',', not {decimal!r}")
-    if header is True or min(header or 0, footer or 0) < 0:
-        raise TableError("--header is a line number and --footer a count of rows, each 0 or more")
+    conventions, markers = Conventions(decimal, dayfirst), as_list(missing)
+
+    def hints_for(names: list[str]) -> dict[str, Hint]:
+        as_written = {find_name(name, names): Hint("text") for name in as_list(text)}
+        return dict.fromkeys(names, Hint()) | as_written | hinter(names)
+
+    if isinstance(source, pd.DataFrame):
+        if {separator, header, footer, sheet, encoding} != {None}:
+            raise TypeError("separator, header, footer, sheet and encoding are for files only")
+        return _from_frame(source, hints_for, markers, conventions)
+    if not isinstance(source, str | os.PathLike):
+        raise TypeError(f"give a file's path or a pandas DataFrame, not {type(source).__name__}")
+
     notes: list[str] = []
     names, body = find_table(
-        _read_grid(path, separator, sheet, encoding, notes), header, footer, notes
+        read_grid(source, separator, sheet, encoding, notes), header, footer, notes
     )
-    verbatim = {*(find_name(name, names) for name in as_list(text)), *also_text(names)}
+    hints, conventions.separator = hints_for(names), body.separator
     columns = [
-        Column(name, cells, lambda row: f"line {body.lines[row]}", as_list(missing))
+        Column(name, cells, lambda row: f"line {body.lines[row]}", markers, hints[name])
         for name, cells in zip(names, body.cells.T)
     ]
-    values = type_columns(columns, Conventions(decimal, dayfirst, body.separator), verbatim, notes)
-    return Table(pd.DataFrame(values), notes, body.lines)
+    return _table(pd.DataFrame(type_columns(columns, conventions)), columns, notes, body.lines)
 
 
-def _read_grid(
-    path: str | os.PathLike,
-    separator: str | None,
-    sheet: str | None,
-    encoding: str | None,
-    notes: list[str],
-) -> Grid:
-    with open(os.path.expanduser(path), "rb") as file:
-        size = os.fstat(file.fileno()).st_size
-        check_size(size)
-        content = file.read((size or MAX_BYTES) + 1)  # a pipe has no size
-    check_size(len(content))
-    if content.startswith(b"\xd0\xcf\x11\xe0"):
-        raise TableError("this is an old or encrypted Excel file: save it as xlsx or CSV")
-    if content.startswith(b"PK\x03\x04"):
-        if separator or encoding:
-            raise TableError(
-                "--separator and --encoding are for text files, and this is a workbook"
+def _from_frame(
+    frame: pd.DataFrame, hints_for: Hinter, markers: list[str], conventions: Conventions
+) -> Table:
+    """Text in a DataFrame is read as it would be in a file, so that both give the same model."""
+    if frame.empty:
+        raise TableError("the table has no rows of data")
+    names = [str(name) for name in frame.columns]
+    if len(set(names)) < len(names):
+        raise TableError(f"columns share the name {max(names, key=names.count)!r}: rename them")
+    hints, values, columns = hints_for(names), {}, []
+    for name, (_, series) in zip(names, frame.items()):
+        if not _is_typed(series, hints[name]):
+            cells = np.where(series.isna(), "", series.astype(str).str.strip()).astype(STRINGS)
+            columns.append(
+                Column(name, cells, lambda row: f"row {frame.index[row]}", markers, hints[name])
             )
-        return read_sheet(content, sheet, notes)
-    if sheet is not None:
-        raise TableError("--sheet is for workbooks, and this is a text file")
-    return split_text(decode(content, encoding, notes), separator, notes)
+        elif isinstance(series.dtype, pd.CategoricalDtype):
+            series = series.astype(object)
+        elif isinstance(series.dtype, pd.DatetimeTZDtype):
+            series = series.dt.tz_convert(None)
+        elif series.dtype.kind in "iuf" and markers:
+            series = series.mask(series.isin(marker_values(markers)))
+        values[name] = series.array
+    values |= type_columns(columns, conventions)
+    return _table(pd.DataFrame(values, frame.index), columns, [], None)
+
+
+def _is_typed(series: pd.Series, hint: Hint) -> bool:
+    """Does a DataFrame's column have a type already, and the one that is wanted?"""
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        return hint.kind in ("", "text")
+    fitting = {"": "iufbM", "number": "iuf", "date": "M", "text": ""}
+    return series.dtype.kind in fitting[hint.kind]
+
+
+def _table(
+    frame: pd.DataFrame, columns: list[Column], notes: list[str], lines: np.ndarray | None
+) -> Table:
+    notes = notes + merged_notes({column.name: column.notes for column in columns})
+    units = {column.name: column.unit for column in columns if column.unit}
+    faults = {column.name: column.fault for column in columns if column.fault}
+    return Table(frame, notes, lines, units, faults)
 
 
 def as_list(names: Names) -> list[str]:
-    return [names] if isinstance(names, str) else [str(name) for name in names]
-
-
-def print_notes(notes: Sequence[str]) -> None:
-    for note in notes:
-        print("note:", note, file=sys.stderr)
+    return [str(names)] if isinstance(names, str | int | float) else list(map(str, names))

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,16 @@ SAMPLE_ROWS = 60
 _REMARK = re.compile(r"(?i)#(\D|$)|\*|©|(sources?|notes?)\b.*:|(generated|exported|printed)\b")
 
 
+class Tally(NamedTuple):
+    values: int  # numbers and dates
+    words: int
+
+
+def _tally(cells: np.ndarray) -> Tally:
+    texts = cells.tolist()
+    return Tally(sum(map(is_value, texts)), sum(map(is_word, texts)))
+
+
 class Shape:
     """It is judged by a sample of rows, past those at the top."""
 
@@ -20,23 +31,21 @@ class Shape:
         self.grid = grid
         rows = np.unique(np.linspace(len(grid) // 4, len(grid) - 1, SAMPLE_ROWS).astype(int))
         counts = Counter(grid.fields[rows].tolist())
+        # How many fields a row of data has, and how many of them are not empty.
         self.fields = max(counts, key=lambda fields: (counts[fields] * fields, fields))
         filled = (grid.cells[rows] != "").sum(axis=1)
         self.filled = int(np.percentile(filled, 75, method="higher"))
         sample = grid.cells[rows[2 * filled >= self.filled]]
-        counts_by_column = [
-            (sum(map(is_value, c)), sum(map(is_word, c))) for c in sample.T.tolist()
-        ]
-        self.typed = [
-            i for i, (values, words) in enumerate(counts_by_column) if values >= max(words, 1)
-        ]
-        # Words are usual in some columns of numbers, such as a ticket's.
-        self.pure = [i for i in self.typed if 10 * counts_by_column[i][1] <= len(sample) + 9]
+        tallies = [_tally(column) for column in sample.T]
+        # The columns of mostly numbers or dates, and those with hardly a word, unlike a ticket's.
+        self.typed = [i for i, tally in enumerate(tallies) if tally.values >= max(tally.words, 1)]
+        self.pure = [i for i in self.typed if 10 * tallies[i].words <= len(sample) + 9]
+        # Colours, tags and order numbers start with a # that is no comment's.
+        self.has_tags = np.strings.startswith(sample[:, 0], "#").mean() > 0.5
 
-    def count(self, row: int) -> tuple[int, int]:
-        """How many values and how many words the row has where numbers or dates belong."""
-        cells = self.grid.cells[row, self.typed].tolist()
-        return sum(map(is_value, cells)), sum(map(is_word, cells))
+    def tally(self, row: int) -> Tally:
+        """What the row has where numbers or dates belong."""
+        return _tally(self.grid.cells[row, self.typed])
 
     def width(self, row: int) -> int:
         return len(self.grid.filled(row))
@@ -50,5 +59,12 @@ class Shape:
 
     def is_remark(self, row: int) -> bool:
         first = self.grid.filled(row)[0]
+        if self.has_tags and re.match(r"#\S", first):
+            return False
         marked = bool(_REMARK.match(first)) or first.endswith(":")
         return marked and (self.extra_fields(row) != 0 or self.is_sparse(row))
+
+    def is_names(self, row: int) -> bool:
+        """Is it as wide as a row of data, with a word of its own in every cell?"""
+        names = {cell for cell in self.grid.filled(row) if is_word(cell)}
+        return len(names) == self.width(row) >= self.filled

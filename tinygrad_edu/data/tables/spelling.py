@@ -1,20 +1,11 @@
-"""When two spellings mean the same, and how messages quote what a file holds."""
+"""When two spellings of a value or of a name mean the same."""
 
 import difflib
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-import numpy as np
-
-# NumPy's own strings take 16 bytes a cell, a quarter of what Python's do.
-STRINGS = np.dtypes.StringDType()
-
-
-class TableError(ValueError):
-    """A table cannot be used as it is. The message names the cause, and the fix if there is one."""
+from .messages import TableError, listed
 
 
 def tidy(text: str) -> str:
@@ -57,32 +48,3 @@ def nearest_name(name: str, names: Sequence[str]) -> str | None:
     by_key = {name_key(other): other for other in names}
     nearest = difflib.get_close_matches(name_key(name), by_key, n=1)
     return by_key[nearest[0]] if nearest else None
-
-
-def quoted(value: Any) -> str:
-    """A short, one-line quotation; `repr` keeps control codes away from the terminal."""
-    text = str(value)
-    return repr(text if len(text) <= 60 else text[:57] + "...")
-
-
-def listed(values: Iterable[Any], most: int = 5) -> str:
-    items = list(values)
-    shown = ", ".join(quoted(item) if isinstance(item, str) else str(item) for item in items[:most])
-    return shown + (f" and {len(items) - most:,} more" if len(items) > most else "")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def on_lines(lines: np.ndarray, noun: str = "line") -> str:
-    return f"{noun}{'' if len(lines) == 1 else 's'} {listed(lines.tolist(), 3)}"
-
-
-def merged_notes(by_column: dict[str, list[str]]) -> list[str]:
-    """Each distinct note once, after the names of the columns that it is about."""
-    by_note = defaultdict(list)
-    for name, notes in by_column.items():
-        for note in notes:
-            by_note[note].append(name)
-    return [f"{listed(names, 4)}: {note}" for note, names in by_note.items()]
