@@ -15,22 +15,22 @@ from .engine.modes import (  # noqa: F401
 )
 from .engine.random import manual_seed  # noqa: F401
 from .engine.transforms import grad, hessian, jacobian, jvp, value_and_grad  # noqa: F401
-from .engine.value import Value
+from .engine.value import Value  # noqa: F401
 from .functions import *  # noqa: F403
 from .functions import linalg  # noqa: F401
-
-Tensor = Value
 
 # The rest loads on first use, so that importing the package costs little more than NumPy does.
 _LAZY_MODULES = {
     "bench",
     "autograd",
     "data",
+    "distributions",
     "evaluation",
     "manual",
     "models",
     "tabular",
     "training",
+    "utils",
     "views",
 }
 _LAZY_NAMES = {

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import tinygrad_edu as tg
 from tests.support.checks import assert_close
-from tinygrad_edu import Value
+from tinygrad_edu import Value, nn
 
 SAME_AS_PYTORCH = [
     lambda lib: lib.tensor([1, 2.5]),
@@ -20,6 +20,21 @@ SAME_AS_PYTORCH = [
     lambda lib: lib.as_tensor([1, 2], dtype=lib.int),
     lambda lib: lib.FloatTensor([1, 2]),
     lambda lib: lib.LongTensor([[1, 2]]),
+    lambda lib: lib.Tensor([1, 2]),
+    lambda lib: lib.Tensor(2, 3).fill_(1),
+    lambda lib: lib.arange(3) / 3,
+    lambda lib: 2 / lib.arange(1, 3),
+    lambda lib: lib.arange(3) / lib.arange(3).sum(),
+    lambda lib: (lib.arange(3) > 0) * 0.5,
+    lambda lib: 0.5 ** lib.arange(3),
+    lambda lib: lib.arange(3).clamp(max=0.5),
+    lambda lib: lib.tensor([0, 4], dtype=lib.uint8).sqrt(),
+    lambda lib: lib.where(lib.arange(2) > 0, 0.1, 0),
+    lambda lib: lib.where(lib.arange(2) > 0, 1, 0),
+    lambda lib: lib.arange(3) * lib.tensor(0.1, dtype=lib.double),
+    lambda lib: lib.sum(input=lib.add(input=lib.ones(2), other=lib.ones(2)), dim=0),
+    lambda lib: lib.max(input=lib.ones(2), other=lib.zeros(2)),
+    lambda lib: lib.where(condition=lib.ones(2) > 0, input=lib.ones(2), other=lib.zeros(2)),
     lambda lib: lib.zeros(2, 0),
     lambda lib: lib.zeros(size=(), dtype=lib.long),
     lambda lib: lib.ones([2, 1], dtype=lib.bool, device=lib.device("cpu")),
@@ -56,6 +71,32 @@ SAME_AS_PYTORCH = [
 def test_values_and_dtypes_are_pytorchs(make, torch):
     assert not make(tg).requires_grad
     assert_close([make(tg)], [make(torch).numpy()])
+
+
+def test_the_default_dtype():
+    def dtypes():
+        made = tg.tensor([0.5]), tg.randn(1), tg.Tensor(1), tg.arange(2) / 2, nn.Linear(1, 1).weight
+        return {x.dtype for x in made}
+
+    tg.set_default_dtype(tg.float64)
+    try:
+        assert dtypes() == {tg.get_default_dtype()} == {tg.float64}
+    finally:
+        tg.set_default_dtype(tg.float32)
+    with pytest.raises(TypeError, match="int64"):
+        tg.set_default_dtype(tg.long)
+    assert dtypes() == {tg.float32}
+
+
+def test_scalars_and_numpys_integers_become_float64():
+    made = Value(3) / 4, (Value(1) > 0) * 0.1, tg.exp(1), np.arange(2) * Value(0.1)
+    assert {x.dtype for x in made} == {tg.float64}
+    assert np.where(Value([1, -1]) > 0, 1.0, 0.1).tolist() == [1, 0.1]
+
+
+def test_every_value_is_a_tensor():
+    assert isinstance(Value(1), tg.Tensor) and isinstance(tg.ones(1), tg.FloatTensor)
+    assert not isinstance(np.ones(1), tg.Tensor) and not isinstance(tg.ones(1), tg.LongTensor)
 
 
 def test_what_a_ported_script_asks():

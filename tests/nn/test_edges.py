@@ -188,3 +188,12 @@ def test_dropout_inside_layers_acts_in_training_only(call):
 def test_is_causal_needs_no_mask():
     layer, x = nn.TransformerEncoderLayer(4, 2, 8, dropout=0), tg.randn(3, 2, 4)
     close(layer(x, is_causal=True).numpy(), layer(x, ~np.tri(3, dtype=bool)).numpy())
+
+
+@pytest.mark.parametrize("dilation", [1, 2])
+def test_a_window_of_minus_infinity_names_its_first_real_entry(dilation, torch):
+    def indices(lib):
+        x = lib.full((1, 1, 6, 5), -np.inf)
+        return lib.nn.functional.max_pool2d(x, 3, 1, 1, dilation, return_indices=True)[1].tolist()
+
+    assert indices(tg) == indices(torch)

@@ -15,7 +15,10 @@ ones = tg.ones
 CASES = [
     (lambda: nn.Linear(4, 2)(ones(5, 3)), "Linear(4, 2)", "(5, 3)"),
     (lambda: nn.Linear(2.5, 2), "Linear", "in_features", "2.5"),
-    (lambda: nn.Parameter(tg.Tensor(2, 3)), "not sizes", "tg.zeros"),
+    (lambda: F.interpolate(tg.ones(1, 1, 2, 2), 4, mode="bicubic"), "bicubic", "bilinear"),
+    (lambda: nn.Upsample()(tg.ones(1, 1, 2)), "size or scale_factor", "either"),
+    (lambda: F.interpolate(tg.ones(1, 1, 2), scale_factor=0.1), "0.1", "at least one entry"),
+    (lambda: tg.Value(2, 3), "not sizes", "tg.zeros"),
     (lambda: nn.Sequential(nn.ReLU), "Sequential", "nn.ReLU()"),
     (lambda: nn.Module()(1), "forward"),
     (lambda: nn.ReLU(slope=1), "ReLU", "slope"),

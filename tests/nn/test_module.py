@@ -46,6 +46,45 @@ def test_a_state_dict_is_a_snapshot():
     assert model[1].num_batches_tracked.item() == 1
 
 
+def test_a_write_to_a_state_dict_reaches_the_model_or_is_refused():
+    model = nn.Sequential(nn.Linear(2, 1), nn.BatchNorm1d(1))
+    state = model.state_dict()
+    state["0.weight"].copy_(tg.ones(1, 2))
+    state["0.weight"][0, 1] = 5
+    state["1.running_var"] *= 3
+    state["1.num_batches_tracked"] += 2
+    assert model[0].weight.tolist() == state["0.weight"].tolist() == [[1, 5]]
+    assert model[0].weight.is_leaf and model[0].weight.requires_grad
+    assert (model[1].running_var.item(), model[1].num_batches_tracked.item()) == (3, 2)
+    with pytest.raises(ValueError, match="read-only"):
+        state["0.bias"].data[0] = 7
+
+
+def test_only_a_parameter_replaces_a_parameter():
+    layer = nn.Linear(1, 1)
+    with pytest.raises(TypeError, match=r"Linear.weight is a Parameter.*weight.data"):
+        layer.weight = layer.weight * 2
+    layer.weight, layer.bias = nn.Parameter(tg.ones(1, 1)), None
+    assert names(layer) == ["weight"]
+
+
+def test_a_childs_own_train_is_called():
+    class Frozen(nn.BatchNorm1d):
+        def train(self, mode=True):
+            return super().train(False)
+
+    model = nn.Sequential(nn.Sequential(Frozen(1), nn.Dropout())).eval().train()
+    assert [module.training for module in model.modules()] == [True, True, False, True]
+
+
+def test_a_child_may_point_back_at_its_parent():
+    model, seen = nn.Sequential(nn.Linear(1, 1)), []
+    model[0].parent = [model]
+    model.eval().apply(seen.append)
+    assert seen == [model[0], model] and not model[0].training
+    assert names(model) == ["0.weight", "0.bias"] and repr(model).count("Sequential") == 1
+
+
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda m: pickle.loads(pickle.dumps(m))])
 def test_a_model_with_a_cached_output_copies_to_an_independent_one(duplicate):
     model, x = Cached(), tg.ones(1, 2)
@@ -167,7 +206,7 @@ def test_repr():
         "Sequential(",
         "  (0): Conv2d(1, 2, kernel_size=(3, 3), padding=(1, 1))",
         "  (1): Sequential(",
-        "    (0): Dropout(p=0.2)",
+        "    (0): Dropout(p=0.2, inplace=False)",
         "  )",
         "  (2): ReLU()",
         ")",

@@ -54,6 +54,28 @@ def test_a_saved_schedule_goes_on_exactly(tmp_path, name):
     assert rates(second, 12) == rates(first, 12)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"patience": 1},
+        {"patience": 0, "factor": 0.5, "cooldown": 2, "min_lr": 0.02},
+        {"patience": 2, "mode": "max", "threshold": 0.1},
+        {"patience": 1, "threshold": 0.3, "threshold_mode": "abs"},
+    ],
+)
+def test_a_plateau_cuts_the_rate_as_in_pytorch_and_resumes(torch, tmp_path, options):
+    theirs = torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer(torch), **options)
+    ours = lr_scheduler.ReduceLROnPlateau(optimizer(), **options)
+    for score in np.random.default_rng(0).normal(2, 1, 20):
+        tg.save(ours.state_dict(), tmp_path / "state")
+        ours = lr_scheduler.ReduceLROnPlateau(optimizer())
+        ours.load_state_dict(tg.load(tmp_path / "state"))
+        ours.step(tg.Value(score))
+        theirs.step(score)
+        assert ours.get_last_lr() == pytest.approx(theirs.get_last_lr())
+    assert ours.get_last_lr()[0] < 0.1
+
+
 def test_a_state_that_does_not_fit_changes_nothing():
     def sequence(last):
         opt = optimizer()
@@ -73,11 +95,12 @@ def test_a_state_that_does_not_fit_changes_nothing():
         lambda o: StepLR(o, 0),
         lambda o: CosineAnnealingLR(o, 0),
         lambda o: LinearLR(o, 0),
+        lambda o: lr_scheduler.ReduceLROnPlateau(o).step(),
         lambda o: lr_scheduler.LambdaLR(o, [abs]),
         lambda o: SequentialLR(o, [StepLR(o, 1)], [2]),
         lambda o: SequentialLR(o, [StepLR(optim.SGD([tg.Value(1)]), 1)], []),
     ],
 )
 def test_bad_settings_are_refused(build):
-    with pytest.raises(ValueError, match="LR needs"):
+    with pytest.raises(ValueError, match="LR.* needs"):
         build(optimizer())

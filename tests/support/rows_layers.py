@@ -199,6 +199,54 @@ def padding(draw):
     return Call(lambda lib, x: lib.nn.functional.pad(x, borders, mode, value), x)
 
 
+@row()
+def upsampling(draw):
+    rank = draw.choice(2, 2, 1)
+    x = draw.array((draw.integer(1, 2), draw.integer(1, 2), *per_axis(draw, rank, 2, 6)))
+    blended = draw.flag()
+    # If 1.1 leaves the size as it is, PyTorch's own "nearest" values and gradients disagree.
+    factor = draw.choice(2, 0.5, 1.7, 3, (2.5,) * rank, 1.1 if blended else 1)
+    options = draw.choice({"scale_factor": factor}, {"size": per_axis(draw, rank, 1, 9)})
+    if blended:
+        options |= {"mode": "bilinear" if rank == 2 else "linear", "align_corners": draw.flag()}
+    return named(draw, "Upsample", options, x)
+
+
+@row()
+def padded_sequences(draw):
+    rest, first, value = draw.shape(0, 1), draw.flag(), draw.choice(0, -1.5)
+    sequences = [draw.array((draw.size(), *rest)) for _ in range(draw.integer(1, 3))]
+    return Call(lambda lib, *xs: lib.nn.utils.rnn.pad_sequence(xs, first, value), *sequences)
+
+
+@row()
+def cosine_similarity(draw):
+    shape = (*draw.shape(1, 2, empty=False), draw.integer(2, 4))
+    a, b = draw.array(shape), draw.array(draw.within(shape))
+    return Call(lambda lib, a, b: lib.nn.functional.cosine_similarity(a, b, -1), a, b)
+
+
+@row()
+def categorical_distribution(draw):
+    weights = draw.array((*draw.shape(0, 2, empty=False), 3), 0.2, 2)
+    kind = draw.choice("probs", "logits")
+
+    def fn(lib, weights, chosen):
+        distribution = lib.distributions.Categorical(**{kind: weights})
+        return distribution.log_prob(chosen), distribution.entropy(), distribution.probs
+
+    return Call(fn, weights, draw.integers((*draw.shape(0, 1, False), *weights.shape[:-1]), 0, 3))
+
+
+@row()
+def normal_distribution(draw):
+    def fn(lib, mean, deviation, x):
+        distribution = lib.distributions.Normal(mean, deviation)
+        return distribution.log_prob(x), distribution.entropy()
+
+    return Call(fn, *draw.broadcast(3, 0.5, 2))
+
+
 @row(ops.standardize)
 def layer_norm(draw):
     shape = draw.shape(1, 2, empty=False)

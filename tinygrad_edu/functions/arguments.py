@@ -10,6 +10,7 @@ import numpy as np
 from .. import ops
 from ..engine.storage import to_data
 from ..engine.value import Value, apply, wrap
+from .dtypes import get_default_dtype
 
 Dims = int | Sequence[int] | None
 
@@ -34,10 +35,19 @@ def _holds_values(items: Sequence[Any]) -> bool:
     return nested and any(isinstance(item, list | tuple) and _holds_values(item) for item in items)
 
 
+def float_dtype(*operands: Any) -> np.dtype:
+    """What integers become where the result is a fraction.
+
+    A tensor takes the default dtype, as in PyTorch. Scalars and NumPy's arrays take float64.
+    """
+    has_tensor = any(isinstance(x, Value) and x.shape for x in operands)
+    return get_default_dtype() if has_tensor else ops.FLOAT64
+
+
 def as_float(x: Any) -> Value:
-    """A Value of floats: integers and booleans become float64."""
-    x = as_value(x)
-    return x if x.dtype.kind == "f" else apply(ops.cast, x, ops.FLOAT64)
+    """A Value of floats."""
+    value = as_value(x)
+    return value if value.dtype.kind == "f" else apply(ops.cast, value, float_dtype(x))
 
 
 def in_dtype(x: Any, dtype: np.dtype) -> Value:
@@ -50,13 +60,24 @@ def promoted(a: Any, b: Any) -> tuple[Value, Value]:
     """Two operands as Values. Integers and Python's numbers and lists never widen a float32."""
     if type(b) in (float, int) and isinstance(a, Value) and a.dtype.kind == "f":
         return a, wrap(float(b))
-    first, second = as_value(a), as_value(b)
+    first = as_float(a) if isinstance(b, float) else as_value(a)
+    second = as_float(b) if isinstance(a, float) else as_value(b)
     if first.dtype is not second.dtype:
         first, second = _yielding(first, a, second), _yielding(second, b, first)
     return first, second
 
 
+def promoted_floats(a: Any, b: Any) -> tuple[Value, Value]:
+    """`promoted`, for an op whose result is a fraction even if both operands are integers."""
+    first, second = promoted(a, b)
+    if first.dtype.kind == "f" or second.dtype.kind == "f":
+        return first, second
+    dtype = float_dtype(a, b)
+    return apply(ops.cast, first, dtype), apply(ops.cast, second, dtype)
+
+
 def _yielding(value: Value, given: Any, other: Value) -> Value:
+    """`value`, which the caller wrote as `given`, in the dtype of `other` if it should take it."""
     kind, other_kind = value.dtype.kind, other.dtype.kind
     if other_kind != "f":
         fits = type(given) is int and other_kind != "b" and _fits(given, other.dtype)
@@ -129,6 +150,12 @@ def extremes(integers: np.ndarray) -> tuple[int, int]:
     if not integers.size:
         return 0, -1
     return integers.item(integers.argmin()), integers.item(integers.argmax())  # beats min and max
+
+
+def outside(integers: np.ndarray, size: int) -> int | None:
+    """An entry that is not among 0 to size - 1, if there is one."""
+    low, high = extremes(integers)
+    return low if low < 0 else high if high >= size else None
 
 
 def fits_within(shape: ops.Shape, whole: ops.Shape) -> bool:

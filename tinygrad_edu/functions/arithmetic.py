@@ -1,4 +1,4 @@
-"""Operators and elementwise functions."""
+"""Elementwise functions. Their descriptions call one operand x, and two a and b."""
 
 import math
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from .. import ops
 from ..engine.graph import Node
 from ..engine.modes import DEFAULT, MODE
 from ..engine.value import Value, apply, method, wrap
-from .arguments import as_float, as_value, promoted
+from .arguments import as_float, as_value, float_dtype, promoted, promoted_floats
 
 __all__ = [
     "abs", "acos", "add", "asin", "atan", "atan2", "ceil", "clamp", "clip", "cos", "cosh", "div",
@@ -21,7 +21,6 @@ __all__ = [
     "tanh", "where",
 ]  # fmt: skip
 
-Operand = Value | float | int | np.ndarray | np.generic | list | tuple
 Binary = Callable[[Any, Any], Value]
 
 
@@ -32,23 +31,27 @@ def publish(function: Any, name: str, doc: str) -> Any:
 
 
 def _unary(op: ops.Primitive, doc: str, read: Callable[[Any], Value] = as_float) -> Any:
-    def function(x: Any) -> Value:
+    scalar = op.scalar
+
+    def function(input: Any) -> Value:
         # A scalar graph spends all its time here and in `_binary`, so floats skip `apply`.
-        if type(x) is Value and type(x._data) is float and op.scalar and MODE.get() is DEFAULT:
+        x: Any = input._data if type(input) is Value else None
+        if type(x) is float and scalar and MODE.get() is DEFAULT:
             try:
-                out = op.scalar(x._data)
-                return wrap(out, x._node and Node(op, (x._node,), (x._data,), out))
+                out = scalar(x)
+                return wrap(out, input._node and Node(op, (input._node,), (x,), out))
             except (ArithmeticError, ValueError):
                 pass  # NumPy has an answer: inf or NaN
-        return apply(op, read(x))
+        return apply(op, read(input))
 
     return publish(function, op.name, doc)
 
 
-def _binary(op: ops.Primitive, name: str, doc: str) -> Binary:
+def _binary(op: ops.Primitive, name: str, doc: str, read: Callable[..., Any] = promoted) -> Binary:
     scalar = op.scalar
 
-    def function(a: Any, b: Any) -> Value:
+    def function(input: Any, other: Any) -> Value:
+        a, b = input, other
         x, x_node = (a._data, a._node or a._name) if isinstance(a, Value) else (a, None)
         y, y_node = (b._data, b._node or b._name) if isinstance(b, Value) else (b, None)
         if type(x) is float or type(y) is float:
@@ -60,14 +63,14 @@ def _binary(op: ops.Primitive, name: str, doc: str) -> Binary:
                     return wrap(out, Node(op, (x_node, y_node), (x, y), out))
                 except (ArithmeticError, ValueError):
                     pass
-        return apply(op, *promoted(a, b))
+        return apply(op, *read(a, b))
 
     return publish(function, name, doc)
 
 
 def _whole_division(op: ops.Primitive, doc: str) -> Binary:
-    def function(a: Any, b: Any) -> Value:
-        a, b = promoted(a, b)
+    def function(input: Any, other: Any) -> Value:
+        a, b = promoted(input, other)
         if "f" not in (a.dtype.kind, b.dtype.kind) and not np.all(b._array()):
             raise ZeroDivisionError(f"{op.name}: an integer cannot be divided by 0")
         return apply(op, a, b)
@@ -77,23 +80,22 @@ def _whole_division(op: ops.Primitive, doc: str) -> Binary:
 
 floor_divide = _whole_division(ops.floor_divide, "a // b.")
 remainder = _whole_division(ops.remainder, "a % b, which has the sign of b.")
-_add = _binary(ops.add, "add", "")
-_sub = _binary(ops.sub, "sub", "")
+# The operators call these three directly: `add`, `sub` and `div` take options, which costs time.
+plus = _binary(ops.add, "add", "")
+minus = _binary(ops.sub, "sub", "")
+over = _binary(ops.div, "div", "", promoted_floats)
 mul = _binary(ops.mul, "mul", "a * b, entry by entry.")
-_div = _binary(ops.div, "div", "")
-_atan2 = _binary(ops.atan2, "atan2", "")
-atan2 = publish(lambda y, x: _atan2(as_float(y), x), "atan2", "The angle of the point (x, y).")
+atan2 = _binary(ops.atan2, "atan2", "The angle of the point (b, a).", promoted_floats)
 maximum = _binary(ops.maximum, "maximum", "The larger of a and b. A tie shares the gradient.")
 minimum = _binary(ops.minimum, "minimum", "The smaller of a and b. A tie shares the gradient.")
 lt = _binary(ops.less, "lt", "a < b.")
 le = _binary(ops.less_equal, "le", "a <= b.")
 eq = _binary(ops.equal, "eq", "a == b.")
 ne = _binary(ops.not_equal, "ne", "a != b.")
-gt = publish(lambda a, b: lt(b, a), "gt", "a > b.")
-ge = publish(lambda a, b: le(b, a), "ge", "a >= b.")
+gt = publish(lambda input, other: lt(other, input), "gt", "a > b.")
+ge = publish(lambda input, other: le(other, input), "ge", "a >= b.")
 logical_and = _binary(ops.logical_and, "logical_and", "a and b.")
 logical_or = _binary(ops.logical_or, "logical_or", "a or b.")
-logical_xor = publish(lambda a, b: ne(ne(a, 0), ne(b, 0)), "logical_xor", "a or b, but not both.")
 logical_not = _unary(ops.logical_not, "not x.", as_value)
 _power = _binary(ops.power, "pow", "")
 
@@ -120,26 +122,32 @@ cosh = _unary(ops.cosh, "The hyperbolic cosine.")
 tanh = _unary(ops.tanh, "The hyperbolic tangent.")
 erf = _unary(ops.erf, "The error function.")
 isfinite = _unary(ops.isfinite, "Where x is neither infinite nor NaN.")
-isnan = publish(lambda x: ne(x, x), "isnan", "Where x is NaN.")
-isinf = publish(lambda x: eq(abs(x), math.inf), "isinf", "Where x is infinite.")
-log2 = publish(lambda x: log(x) / math.log(2), "log2", "The logarithm to base 2.")
-log10 = publish(lambda x: log(x) / math.log(10), "log10", "The logarithm to base 10.")
-square = publish(lambda x: pow(x, 2), "square", "x**2.")
-rsqrt = publish(lambda x: pow(x, -0.5), "rsqrt", "1 / sqrt(x).")
-reciprocal = publish(lambda x: div(1.0, x), "reciprocal", "1 / x.")
+isnan = publish(lambda input: ne(input, input), "isnan", "Where x is NaN.")
+isinf = publish(lambda input: eq(abs(input), math.inf), "isinf", "Where x is infinite.")
+log2 = publish(lambda input: log(input) / math.log(2), "log2", "The logarithm to base 2.")
+log10 = publish(lambda input: log(input) / math.log(10), "log10", "The logarithm to base 10.")
+square = publish(lambda input: pow(input, 2), "square", "x**2.")
+rsqrt = publish(lambda input: pow(input, -0.5), "rsqrt", "1 / sqrt(x).")
+reciprocal = publish(lambda input: div(1.0, input), "reciprocal", "1 / x.")
 _sigmoid = _unary(ops.sigmoid, "")
 
 
 @method
-def add(a: Any, b: Any, *, alpha: Any = None) -> Value:
+def add(input: Any, other: Any, *, alpha: Any = None) -> Value:
     """a + alpha * b."""
-    return _add(a, b if alpha is None else _scaled(b, alpha))
+    return plus(input, other if alpha is None else _scaled(other, alpha))
 
 
 @method
-def sub(a: Any, b: Any, *, alpha: Any = None) -> Value:
+def sub(input: Any, other: Any, *, alpha: Any = None) -> Value:
     """a - alpha * b."""
-    return _sub(a, b if alpha is None else _scaled(b, alpha))
+    return minus(input, other if alpha is None else _scaled(other, alpha))
+
+
+@method
+def logical_xor(input: Any, other: Any) -> Value:
+    """a or b, but not both."""
+    return ne(ne(input, 0), ne(other, 0))
 
 
 def _scaled(x: Any, factor: Any) -> Any:
@@ -147,77 +155,81 @@ def _scaled(x: Any, factor: Any) -> Any:
 
 
 @method
-def div(a: Any, b: Any, *, rounding_mode: str | None = None) -> Value:
+def div(input: Any, other: Any, *, rounding_mode: str | None = None) -> Value:
     """a / b, which may be rounded: "floor" rounds down, and "trunc" toward zero."""
     if rounding_mode is None:
-        return _div(a, b)
+        return over(input, other)
     if rounding_mode not in ("floor", "trunc"):
         raise ValueError(f"div: rounding_mode is 'floor' or 'trunc', but got {rounding_mode!r}")
-    a, b = promoted(a, b)
+    a, b = promoted(input, other)
     return a // b if rounding_mode == "floor" else abs(a) // abs(b) * sign(a) * sign(b)
 
 
 @method
-def round(x: Any, decimals: int = 0) -> Value:
+def round(input: Any, decimals: int = 0) -> Value:
     """Round to the nearest number with that many decimals, and halves to even."""
-    x = as_value(x)
+    x = as_value(input)
     if decimals:
-        return (_round(x * 10.0**decimals) / 10.0**decimals).to(x.dtype)
+        floats = x if x.dtype.kind == "f" else x.double()
+        return (_round(floats * 10.0**decimals) / 10.0**decimals).to(x.dtype)
     return _round(x) if x.dtype.kind == "f" else x.clone()
 
 
 @method
-def sigmoid(x: Any) -> Value:
+def sigmoid(input: Any) -> Value:
     """1 / (1 + e**-x). The result remembers x, so that cross-entropy on it is exact."""
-    x = as_float(x)
+    x = as_float(input)
     out = _sigmoid(x)
     out._logits = wrap(x._operand(), out._node and x._node)
     return out
 
 
 @method
-def pow(base: Any, exponent: Any) -> Value:
-    """base ** exponent. A negative base with a fractional exponent gives NaN."""
+def pow(input: Any, exponent: Any) -> Value:
+    """input ** exponent. A negative base with a fractional exponent gives NaN."""
     if type(exponent) in (int, float) and -8 <= exponent <= 8 and (2 * exponent) % 1 == 0:
         whole = type(exponent) is int and exponent >= 0
-        base = as_value(base) if whole else as_float(base)
-        return apply(ops.power_by, base, exponent if base.dtype.kind != "f" else _plain(exponent))
-    if as_value(base).dtype.kind != "f":
+        input = as_value(input) if whole else as_float(input)
+        return apply(ops.power_by, input, exponent if input.dtype.kind != "f" else _plain(exponent))
+    if as_value(input).dtype.kind != "f":
         powers = as_value(exponent)
         if powers.dtype.kind == "i" and np.any(powers._array() < 0):
-            base = as_float(base)  # the result is a fraction
-    return _power(base, exponent)
+            input = as_float(input)  # the result is a fraction
+    return _power(input, exponent)
 
 
 def _plain(number: float) -> float:
     return int(number) if number % 1 == 0 else number
 
 
-def where(condition: Any, a: Any = None, b: Any = None) -> Any:
-    """`a` where the condition holds, else `b`. The branch not taken passes no NaN backward.
+def where(condition: Any, input: Any = None, other: Any = None) -> Any:
+    """`input` where the condition holds, else `other`. The branch not taken passes no NaN back.
 
     Given the condition alone, it is `nonzero(condition, as_tuple=True)`.
     """
     condition = as_value(condition)
-    if a is None and b is None:
+    if input is None and other is None:
         return condition.nonzero(as_tuple=True)
     if condition.dtype.kind != "b":
         raise TypeError(
             f"where: the condition must be boolean, but got {condition.dtype}: "
             "compare it with something, as in x > 0"
         )
-    return apply(ops.where, condition, *promoted(a, b))
+    a, b = promoted(input, other)
+    if isinstance(input, int | float) and isinstance(other, int | float) and a.dtype.kind == "f":
+        a, b = (as_value(number, float_dtype(condition)) for number in (input, other))
+    return apply(ops.where, condition, a, b)
 
 
-publish(lambda a, condition, b: where(condition, a, b), "where", "This where true, else b.")
+publish(lambda x, condition, other: where(condition, x, other), "where", "x where true, or other.")
 
 
 @method
-def clamp(x: Any, min: Any = None, max: Any = None) -> Value:
+def clamp(input: Any, min: Any = None, max: Any = None) -> Value:
     """Limit x to [min, max]. The gradient passes where x is inside, or on a limit."""
     if min is None and max is None:
         raise ValueError("clamp needs min, max or both")
-    x = as_value(x)
+    x = as_value(input)
     if min is not None:
         x = where(lt(x, min), min, x)
     if max is not None:
@@ -226,53 +238,3 @@ def clamp(x: Any, min: Any = None, max: Any = None) -> Value:
 
 
 clip = Value.clip = clamp  # type: ignore[attr-defined]
-
-
-def _on_booleans(function: Callable[..., Value], symbol: str) -> Callable[..., Value]:
-    def checked(*operands: Any) -> Value:
-        for operand in map(as_value, operands):
-            if operand.dtype.kind != "b":
-                raise TypeError(
-                    f"{symbol} needs booleans, but got {operand.dtype}: put each comparison in "
-                    "brackets, as in (x > 0) & (x < 1)"
-                )
-        return function(*operands)
-
-    return checked
-
-
-def _swapped(function: Binary) -> Binary:
-    return lambda self, other: function(other, self)
-
-
-def _comparison(function: Binary) -> Binary:
-    # NotImplemented lets `value == None` be False, as it is for any other object.
-    return lambda a, b: function(a, b) if isinstance(b, Operand) else NotImplemented
-
-
-def define_operator(name: str, function: Binary) -> None:
-    setattr(Value, f"__{name}__", function)
-    setattr(Value, f"__r{name}__", _swapped(function))
-
-
-for _name, _function in {
-    "add": _add,
-    "sub": _sub,
-    "mul": mul,
-    "truediv": _div,
-    "floordiv": floor_divide,
-    "mod": remainder,
-    "pow": pow,
-    "and": _on_booleans(logical_and, "&"),
-    "or": _on_booleans(logical_or, "|"),
-    "xor": _on_booleans(logical_xor, "^"),
-}.items():
-    define_operator(_name, _function)
-for _name, _function in {
-    **{test.__name__: _comparison(test) for test in (lt, le, gt, ge, eq, ne)},
-    "neg": neg,
-    "abs": abs,
-    "pos": as_value,
-    "invert": _on_booleans(logical_not, "~"),
-}.items():
-    setattr(Value, f"__{_name}__", _function)

@@ -85,9 +85,10 @@ def __array__(x: Value, dtype: Any = None, copy: bool | None = None) -> np.ndarr
 @method
 def __repr__(x: Value) -> str:
     kind = type(x).__name__
-    parts = [np.array2string(np.asarray(x._array()), separator=", ", prefix=f"{kind}(")]
-    if type(x._array()) is float:
-        parts = [repr(x._array())]
+    if type(data := x._array()) is float:
+        parts = [repr(data)]
+    else:
+        parts = [np.array2string(np.asarray(data), separator=", ", prefix=f"{kind}(")]
     if x.dtype != np.float64:
         parts.append(f"dtype={x.dtype}")
     if x.name is not None:
@@ -114,41 +115,43 @@ def _rebuilt(kind: type[Value], data: Any, tracked: bool, name: str | None, grad
     return value
 
 
-def is_tensor(x: Any) -> bool:
+def is_tensor(input: Any) -> bool:
     """Whether x is a Value."""
-    return isinstance(x, Value)
+    return isinstance(input, Value)
 
 
 @method
-def is_floating_point(x: Value) -> bool:
+def is_floating_point(input: Value) -> bool:
     """Whether x holds floats."""
-    return x.dtype.kind == "f"
+    return input.dtype.kind == "f"
 
 
 @method
-def numel(x: Value) -> int:
+def numel(input: Value) -> int:
     """The number of entries."""
-    return math.prod(x.shape)
+    return math.prod(input.shape)
 
 
 @method
-def equal(a: Any, b: Any) -> bool:
+def equal(input: Any, other: Any) -> bool:
     """Whether two Values have the same shape and entries."""
-    return np.array_equal(as_value(a)._array(), as_value(b)._array())
+    return np.array_equal(as_value(input)._array(), as_value(other)._array())
 
 
 @method
 def isclose(
-    a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+    input: Any, other: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> Value:
     """Where |a - b| <= atol + rtol * |b|."""
-    return as_value(np.isclose(as_value(a)._array(), as_value(b)._array(), rtol, atol, equal_nan))
+    return as_value(
+        np.isclose(as_value(input)._array(), as_value(other)._array(), rtol, atol, equal_nan)
+    )
 
 
 @method
-def allclose(a: Any, b: Any, *tolerances: Any, **options: Any) -> bool:
+def allclose(input: Any, other: Any, *tolerances: Any, **options: Any) -> bool:
     """Whether `isclose` holds everywhere."""
-    return bool(isclose(a, b, *tolerances, **options).all())
+    return bool(isclose(input, other, *tolerances, **options).all())
 
 
 @method

@@ -1,4 +1,4 @@
-"""PyTorch's constructors, with its defaults: float32, and not tracked.
+"""PyTorch's constructors, with its defaults: not tracked, and float32 unless that is changed.
 
 Each takes `dtype`, `device`, `requires_grad` and `name`.
 """
@@ -12,28 +12,33 @@ from ..engine.modes import no_grad
 from ..engine.storage import to_data
 from ..engine.value import Value, wrap
 from ..ops import settle
-from . import devices
 from .arguments import as_value, sizes_of
+from .devices import check_device
+from .dtypes import get_default_dtype
 
 __all__ = [
-    "FloatTensor", "LongTensor", "arange", "as_tensor", "empty", "empty_like", "eye", "from_numpy",
-    "full", "full_like", "linspace", "logspace", "ones", "ones_like", "tensor", "zeros",
-    "zeros_like",
+    "FloatTensor", "LongTensor", "Tensor", "arange", "as_tensor", "empty", "empty_like", "eye",
+    "from_numpy", "full", "full_like", "linspace", "logspace", "ones", "ones_like", "tensor",
+    "zeros", "zeros_like",
 ]  # fmt: skip
 
 
 def made(
     make: Callable[[np.dtype], Any],
-    default: Any,
+    usual: Any = None,
+    /,
     dtype: Any = None,
     device: Any = None,
     requires_grad: bool = False,
     name: str | None = None,
 ) -> Value:
-    """A Value around `make(dtype)`, a new array that nothing else holds."""
-    if device is not None:
-        devices.device(device)
-    dtype = np.dtype(default if dtype is None else dtype)
+    """A Value around `make(dtype)`, a new array that nothing else holds.
+
+    Unless the user asks for a dtype it has the `usual` one, or else the default for floats.
+    """
+    check_device(device)
+    dtype = usual if dtype is None else dtype
+    dtype = get_default_dtype() if dtype is None else np.dtype(dtype)
     if dtype.kind not in "fiub":
         raise TypeError(f"a Value holds real numbers, so its dtype cannot be {dtype}")
     value = wrap(settle(np.asarray(make(dtype), dtype)))
@@ -56,8 +61,8 @@ def tensor(data: Any, dtype: Any = None, **options: Any) -> Value:
     if dtype is not None and np.dtype(dtype).kind in "iu" and type(first) in (int, float):
         array = np.array(array.tolist(), dtype)  # refuses NaN, and numbers that do not fit
     from_python = array.dtype.kind == "f" and isinstance(first, int | float | list | tuple | range)
-    default = np.float32 if from_python and not hasattr(first, "dtype") else array.dtype
-    return made(lambda _: array, default, dtype, **options)
+    usual = None if from_python and not hasattr(first, "dtype") else array.dtype
+    return made(lambda _: array, usual, dtype, **options)
 
 
 def as_tensor(data: Any, dtype: Any = None, device: Any = None) -> Value:
@@ -72,26 +77,40 @@ def from_numpy(array: np.ndarray) -> Value:
     return tensor(array)
 
 
-class FloatTensor:
+class _KindOfValue(type):
+    """Lets `isinstance(x, Tensor)` ask whether x is a Value, and `FloatTensor` about its dtype."""
+
+    dtype: Any
+
+    def __instancecheck__(cls, x: Any) -> bool:
+        return isinstance(x, Value) and (cls.dtype is None or x.dtype == cls.dtype)
+
+
+class Tensor(metaclass=_KindOfValue):
     """PyTorch's older constructor: from data, or zeros of the given sizes."""
 
-    dtype: np.dtype = np.dtype(np.float32)
+    dtype: Any = None
 
     def __new__(cls, *data: Any) -> Any:
-        if all(type(size) is int for size in data):
-            return zeros(data or 0, dtype=cls.dtype)
+        dtype = get_default_dtype() if cls.dtype is None else cls.dtype
+        if all(isinstance(size, int | np.integer) for size in data):
+            return zeros(data or 0, dtype=dtype)
         (numbers,) = data
-        return tensor(numbers, cls.dtype)
+        return tensor(numbers, dtype)
 
 
-class LongTensor(FloatTensor):
+class FloatTensor(Tensor):
+    dtype = np.dtype(np.float32)
+
+
+class LongTensor(Tensor):
     dtype = np.dtype(np.int64)
 
 
 def zeros(*size: Any, **options: Any) -> Value:
     """Zeros."""
     shape = shape_from(size, options)
-    return made(lambda dtype: np.zeros(shape, dtype), np.float32, **options)
+    return made(lambda dtype: np.zeros(shape, dtype), **options)
 
 
 def ones(*size: Any, **options: Any) -> Value:
@@ -102,8 +121,8 @@ def ones(*size: Any, **options: Any) -> Value:
 def full(size: Any, fill_value: Any, **options: Any) -> Value:
     """One number everywhere."""
     number = np.asarray(as_value(fill_value).item())
-    default = np.float32 if number.dtype.kind == "f" else number.dtype
-    return made(lambda dtype: np.full(sizes_of((size,)), number, dtype), default, **options)
+    usual = None if number.dtype.kind == "f" else number.dtype
+    return made(lambda dtype: np.full(sizes_of((size,)), number, dtype), usual, **options)
 
 
 def like(x: Any, options: dict[str, Any]) -> dict[str, Any]:
@@ -113,19 +132,19 @@ def like(x: Any, options: dict[str, Any]) -> dict[str, Any]:
     return {"size": x.shape, **options, "dtype": x.dtype if dtype is None else dtype}
 
 
-def full_like(x: Any, fill_value: Any, **options: Any) -> Value:
+def full_like(input: Any, fill_value: Any, **options: Any) -> Value:
     """One number everywhere, in the shape and dtype of `x`."""
-    return full(fill_value=fill_value, **like(x, options))
+    return full(fill_value=fill_value, **like(input, options))
 
 
-def zeros_like(x: Any, **options: Any) -> Value:
+def zeros_like(input: Any, **options: Any) -> Value:
     """Zeros in the shape and dtype of `x`."""
-    return zeros(**like(x, options))
+    return zeros(**like(input, options))
 
 
-def ones_like(x: Any, **options: Any) -> Value:
+def ones_like(input: Any, **options: Any) -> Value:
     """Ones in the shape and dtype of `x`."""
-    return ones(**like(x, options))
+    return ones(**like(input, options))
 
 
 empty, empty_like = zeros, zeros_like
@@ -133,7 +152,7 @@ empty, empty_like = zeros, zeros_like
 
 def eye(n: int, m: int | None = None, **options: Any) -> Value:
     """The identity matrix."""
-    return made(lambda dtype: np.eye(n, m, dtype=dtype), np.float32, **options)
+    return made(lambda dtype: np.eye(n, m, dtype=dtype), **options)
 
 
 def arange(start: Any = 0, end: Any = None, step: Any = 1, **options: Any) -> Value:
@@ -143,24 +162,25 @@ def arange(start: Any = 0, end: Any = None, step: Any = 1, **options: Any) -> Va
     if step == 0:
         raise ValueError("arange needs a step that is not 0")
     numbers = np.arange(start, end, step)
-    return made(lambda _: numbers, np.float32 if numbers.dtype.kind == "f" else np.int64, **options)
+    return made(lambda _: numbers, None if numbers.dtype.kind == "f" else np.int64, **options)
 
 
 def linspace(start: Any, end: Any, steps: int, **options: Any) -> Value:
     """`steps` evenly spaced numbers from `start` to `end`."""
-    return made(lambda _: np.linspace(float(start), float(end), steps), np.float32, **options)
+    return made(lambda _: np.linspace(float(start), float(end), steps), **options)
 
 
 def logspace(start: Any, end: Any, steps: int, base: float = 10.0, **options: Any) -> Value:
     """`base` to the power of `linspace(start, end, steps)`."""
     powers = np.linspace(float(start), float(end), steps)
-    return made(lambda _: base**powers, np.float32, **options)
+    return made(lambda _: base**powers, **options)
 
 
 def _with_own_dtype(constructor: Callable[..., Value]) -> Callable[..., Value]:
-    return lambda x, *args, dtype=None, **options: constructor(
-        *args, dtype=x.dtype if dtype is None else dtype, **options
-    )
+    def new(x: Value, *args: Any, dtype: Any = None, **options: Any) -> Value:
+        return constructor(*args, dtype=x.dtype if dtype is None else dtype, **options)
+
+    return new
 
 
 for _name in ("empty", "full", "ones", "tensor", "zeros"):

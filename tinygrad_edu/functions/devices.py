@@ -22,14 +22,21 @@ class device(str):
 
 
 CPU = device()
-_check = device
 cuda = SimpleNamespace(
     is_available=lambda: False,
     device_count=lambda: 0,
     manual_seed=lambda seed: None,  # as in PyTorch, there is then nothing to seed
     manual_seed_all=lambda seed: None,
 )
-backends = SimpleNamespace(mps=SimpleNamespace(is_available=lambda: False))
+backends = SimpleNamespace(
+    mps=SimpleNamespace(is_available=lambda: False),
+    cudnn=SimpleNamespace(deterministic=False, benchmark=False),  # they only concern a GPU
+)
+
+
+def check_device(name: Any) -> None:
+    if name is not None:
+        device(name)
 
 
 def wanted_dtype(
@@ -38,9 +45,8 @@ def wanted_dtype(
     """The dtype, if any, that the arguments of `.to` ask for: a device, a dtype, or a Value."""
     for target in targets:
         if isinstance(target, int) or (isinstance(target, str) and target not in np.sctypeDict):
-            _check(target)  # type: ignore[arg-type]
+            check_device(target)
         elif target is not None:
             dtype = target.dtype if isinstance(target, Value) else target
-    if device is not None:
-        _check(device)
+    check_device(device)
     return None if dtype is None else np.dtype(dtype)

@@ -8,12 +8,13 @@ import numpy as np
 from ..engine.modes import MODE
 from ..engine.value import Value, method
 from . import sampling
+from .arithmetic import Binary, publish
+from .operators import BINARY
 from .views import has_views, write
 
 
-def _augmented(name: str) -> Callable[[Value, Any], Value]:
+def _augmented(operator: Binary) -> Binary:
     def in_place(self: Value, other: Any) -> Value:
-        operator = getattr(Value, f"__{name}__")
         alone = self._view is None or self._view.base() is None
         if alone and type(self) is Value and self._node and not self.shape and MODE.get().grad:
             return operator(self, other)  # a tracked scalar acts as a number does, and micrograd's
@@ -26,7 +27,6 @@ def _written(name: str) -> Callable[..., Value]:
     def in_place(x: Value, *args: Any, **options: Any) -> Value:
         return write(x, lambda old: getattr(old, name)(*args, **options))
 
-    in_place.__name__, in_place.__doc__ = f"{name}_", f"`{name}`, in place."
     return in_place
 
 
@@ -43,19 +43,18 @@ def _reshaping(name: str) -> Callable[..., Value]:
         x._data, x._node, x._view, x._logits = new._data, new._node, new._view, None
         return x
 
-    in_place.__name__, in_place.__doc__ = f"{name}_", f"`{name}`, in place."
     return in_place
 
 
-for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor"):
-    setattr(Value, f"__i{_name}__", _augmented(_name))
+for _name in BINARY.keys() - {"matmul"}:  # a product has a shape of its own
+    setattr(Value, f"__i{_name}__", _augmented(BINARY[_name]))
 _SAME_SHAPE = """abs add addcdiv addcmul ceil clamp clamp_max clamp_min clip cos cumsum div erf exp
     floor index_add index_fill lerp log log1p masked_fill mul nan_to_num neg pow reciprocal relu
     remainder round rsqrt scatter scatter_add sigmoid sign sin sqrt square sub tanh tril triu"""
 for _name in _SAME_SHAPE.split():
-    method(_written(_name))
+    publish(_written(_name), f"{_name}_", f"`{_name}`, in place.")
 for _name in ("squeeze", "t", "transpose", "unsqueeze"):
-    method(_reshaping(_name))
+    publish(_reshaping(_name), f"{_name}_", f"`{_name}`, in place.")
 
 
 @method

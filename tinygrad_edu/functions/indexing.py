@@ -17,8 +17,6 @@ from .arguments import as_integers, as_value, extremes, fits_within
 from .arithmetic import where
 from .views import own_array, view, write, write_slice
 
-__all__: list[str] = []
-
 
 def _entries(key: Any, shape: ops.Shape) -> list[Any]:
     """Each entry of the key as None, Ellipsis, a slice, an int, a mask or an int64 array."""

@@ -98,11 +98,11 @@ def _axis_to_cut(name: str, x: Any, dim: int) -> tuple[Value, int, int]:
 
 @method
 @numpy_names
-def split(x: Any, split_size: Any, dim: int = 0) -> tuple[Value, ...]:
+def split(input: Any, split_size_or_sections: Any, dim: int = 0) -> tuple[Value, ...]:
     """Cut x along `dim` into parts of one size (the last may be smaller), or of listed sizes."""
-    x, axis, length = _axis_to_cut("split", x, dim)
-    sizes = sizes_of((split_size,))
-    if not isinstance(split_size, Sequence) and (size := sizes[0]) > 0:
+    x, axis, length = _axis_to_cut("split", input, dim)
+    sizes = sizes_of((split_size_or_sections,))
+    if not isinstance(split_size_or_sections, Sequence) and (size := sizes[0]) > 0:
         sizes = tuple(min(size, length - start) for start in range(0, max(length, 1), size))
     if sum(sizes) != length or min(sizes, default=0) < 0:
         raise ValueError(f"split: sizes {list(sizes)} do not add up to the axis's {length} entries")
@@ -112,9 +112,9 @@ def split(x: Any, split_size: Any, dim: int = 0) -> tuple[Value, ...]:
 
 @method
 @numpy_names
-def chunk(x: Any, chunks: int, dim: int = 0) -> tuple[Value, ...]:
+def chunk(input: Any, chunks: int, dim: int = 0) -> tuple[Value, ...]:
     """Cut x along `dim` into at most `chunks` parts of one size. The last may be smaller."""
-    x, axis, length = _axis_to_cut("chunk", x, dim)
+    x, axis, length = _axis_to_cut("chunk", input, dim)
     if chunks < 1:
         raise ValueError(f"chunk needs at least 1 part, but got {chunks}")
     return split(x, -(-length // chunks) or [0] * chunks, axis)
@@ -122,23 +122,23 @@ def chunk(x: Any, chunks: int, dim: int = 0) -> tuple[Value, ...]:
 
 @method
 @numpy_names
-def unbind(x: Any, dim: int = 0) -> tuple[Value, ...]:
+def unbind(input: Any, dim: int = 0) -> tuple[Value, ...]:
     """Every slice along `dim`, without that axis: the reverse of `stack`."""
-    x, axis, length = _axis_to_cut("unbind", x, dim)
+    x, axis, length = _axis_to_cut("unbind", input, dim)
     return tuple(pieces(x, axis, range(length)))
 
 
 @method
-def select(x: Any, dim: int, index: int) -> Value:
+def select(input: Any, dim: int, index: int) -> Value:
     """One slice along `dim`, without that axis."""
-    x, axis, length = _axis_to_cut("select", x, dim)
+    x, axis, length = _axis_to_cut("select", input, dim)
     return next(pieces(x, axis, [in_range("select", operator.index(index), axis, length)]))
 
 
 @method
-def narrow(x: Any, dim: int, start: int, length: int) -> Value:
+def narrow(input: Any, dim: int, start: int, length: int) -> Value:
     """`length` slices along `dim`, from `start`."""
-    x, axis, size = _axis_to_cut("narrow", x, dim)
+    x, axis, size = _axis_to_cut("narrow", input, dim)
     first = start + size * (start < 0)
     if not 0 <= first <= first + length <= size:
         raise IndexError(f"narrow: {length} entries from {start} do not fit an axis of size {size}")

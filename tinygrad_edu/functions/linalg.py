@@ -13,15 +13,15 @@ __all__ = ["inv", "norm", "solve", "vector_norm"]
 
 
 @numpy_names
-def vector_norm(x: Any, ord: float = 2, dim: Dims = None, keepdim: bool = False) -> Value:
+def vector_norm(input: Any, ord: float = 2, dim: Dims = None, keepdim: bool = False) -> Value:
     """The norm of the entries along `dim`, taken as one vector."""
-    return reductions.norm(x, ord, dim, keepdim)
+    return reductions.norm(input, ord, dim, keepdim)
 
 
 @numpy_names
-def norm(x: Any, ord: Any = None, dim: Dims = None, keepdim: bool = False) -> Value:
+def norm(input: Any, ord: Any = None, dim: Dims = None, keepdim: bool = False) -> Value:
     """A vector's norm of any order, or a matrix's Frobenius norm."""
-    x = as_float(x)
+    x = as_float(input)
     if ord not in (None, "fro") and len(axes_of("linalg.norm", dim, x.ndim)) > 1:
         raise ValueError(f"linalg.norm has no matrix norm of order {ord!r}: try vector_norm")
     return reductions.norm(x, 2 if ord is None else ord, dim, keepdim)

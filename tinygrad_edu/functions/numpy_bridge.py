@@ -15,20 +15,20 @@ from ..engine.value import Value, apply, method, read_only
 from . import arithmetic as each
 from . import blends, contraction, joining, linalg, products, reductions, running, selection, shapes
 from .arguments import as_float, as_value, promoted
-from .products import matmul
 
-__all__: list[str] = []
-
-_SAME_NAME = """add ceil cos cosh exp expm1 floor floor_divide isfinite isinf isnan log log10 log1p
-    log2 logical_and logical_not logical_or logical_xor maximum minimum reciprocal remainder sign
-    sin sinh sqrt square tan tanh"""
-_RENAMED = """absolute:abs fabs:abs arccos:acos arcsin:asin arctan:atan divide:div equal:eq
-    greater:gt greater_equal:ge less:lt less_equal:le multiply:mul negative:neg not_equal:ne
-    power:pow rint:round subtract:sub arctan2:atan2 erf:erf expit:sigmoid"""
+_SAME_NAME = """add ceil cos cosh erf exp expm1 floor floor_divide isfinite isinf isnan log log10
+    log1p log2 logical_and logical_not logical_or logical_xor maximum minimum reciprocal remainder
+    sign sin sinh sqrt square tan tanh"""
+_RENAMED = {
+    "absolute": "abs", "fabs": "abs", "arccos": "acos", "arcsin": "asin", "arctan": "atan",
+    "arctan2": "atan2", "divide": "div", "multiply": "mul", "subtract": "sub", "negative": "neg",
+    "equal": "eq", "not_equal": "ne", "greater": "gt", "greater_equal": "ge", "less": "lt",
+    "less_equal": "le", "power": "pow", "rint": "round", "expit": "sigmoid",
+}  # fmt: skip
 UFUNCS: dict[str, Callable[..., Any]] = {
     **{name: getattr(each, name) for name in _SAME_NAME.split()},
-    **{pair.split(":")[0]: getattr(each, pair.split(":")[1]) for pair in _RENAMED.split()},
-    "matmul": matmul,
+    **{theirs: getattr(each, ours) for theirs, ours in _RENAMED.items()},
+    "matmul": products.matmul,
     "positive": as_value,
     "bitwise_and": lambda a, b: as_value(a) & b,
     "bitwise_or": lambda a, b: as_value(a) | b,
@@ -55,7 +55,7 @@ def _dot(a: Any, b: Any) -> Value:
     a, b = as_value(a), as_value(b)
     if len(b.shape) > 2:
         raise TypeError("np.dot on a Value takes at most two axes on the right: use @")
-    return matmul(a, b) if a.shape and b.shape else a * b
+    return products.matmul(a, b) if a.shape and b.shape else a * b
 
 
 def _along_or_flat(function: Callable[..., Value], default: int | None) -> Callable[..., Value]:
@@ -93,9 +93,15 @@ def _insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Value:
     whole = np.insert(np.zeros(arr.shape, arr.dtype), obj, values, axis)
     size = arr.shape[axis]
     at = obj + size if obj < 0 else obj
-    before, after = _split(arr, [at], axis) if 0 < at < size else (arr, arr)
+    before, after = arr.split([at, size - at], axis)
     added = whole.take(range(at, at + whole.shape[axis] - size), axis)
-    return joining.cat([before] * int(at > 0) + [added] + [after] * int(at < size), axis)
+    return joining.cat([before, added, after], axis)
+
+
+def _where(condition: Any, *choices: Any) -> Any:
+    if not choices:
+        return np.where(condition._array())
+    return each.where(as_value(condition) != 0, *map(as_value, choices))  # numbers stay float64
 
 
 def _solve(a: Any, b: Any) -> Value:
@@ -141,9 +147,7 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.column_stack: joining.column_stack,
     np.dot: _dot,
     np.outer: lambda a, b: as_value(a).reshape(-1, 1) * as_value(b).reshape(1, -1),
-    np.where: lambda condition, *ab: (
-        each.where(as_value(condition) != 0, *ab) if ab else np.where(condition._array())
-    ),
+    np.where: _where,
     np.clip: lambda a, a_min=None, a_max=None: each.clamp(a, a_min, a_max),
     np.reshape: lambda a, shape, order="C": shapes.reshape(a, shape, order=order),
     np.ravel: lambda a, order="C": a.ravel(order),

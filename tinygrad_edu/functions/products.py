@@ -7,7 +7,7 @@ import numpy as np
 from .. import ops
 from ..engine.value import Value, apply, method
 from .arguments import as_value, axis_of, promoted
-from .arithmetic import define_operator, publish, where
+from .arithmetic import Binary, publish, where
 from .views import view
 
 __all__ = [
@@ -17,9 +17,9 @@ __all__ = [
 
 
 @method
-def matmul(a: Any, b: Any) -> Value:
+def matmul(input: Any, other: Any) -> Value:
     """a @ b. A vector acts as a row on the left and a column on the right; batches broadcast."""
-    a, b = promoted(a, b)
+    a, b = promoted(input, other)
     left, right = a.shape, b.shape
     if not left or not right:
         raise ValueError(f"matmul cannot take shape {left} and {right}: use * for a scalar")
@@ -34,30 +34,27 @@ def matmul(a: Any, b: Any) -> Value:
     return apply(ops.reshape, out, out.shape[:-2] + left[-2:-1] + columns)
 
 
-define_operator("matmul", matmul)
-
-
-def _with_ranks(name: str, ranks: tuple[int, int], what: str) -> Any:
-    def product(a: Any, b: Any) -> Value:
-        a, b = promoted(a, b)
+def _with_ranks(name: str, ranks: tuple[int, int], what: str, multiply: Binary = matmul) -> Any:
+    def product(input: Any, other: Any) -> Value:
+        a, b = promoted(input, other)
         if (a.ndim, b.ndim) != ranks or a.shape[:-2] != b.shape[:-2]:
             raise ValueError(f"{name} needs {what}, but got shape {a.shape} and {b.shape}: try @")
-        return a[:, None] * b if name == "outer" else matmul(a, b)
+        return multiply(a, b)
 
     return publish(product, name, f"The {name} product of {what}.")
 
 
 dot = _with_ranks("dot", (1, 1), "two vectors")
-outer = _with_ranks("outer", (1, 1), "two vectors")
+outer = _with_ranks("outer", (1, 1), "two vectors", lambda a, b: a[:, None] * b)
 mv = _with_ranks("mv", (2, 1), "a matrix and a vector")
 mm = _with_ranks("mm", (2, 2), "two matrices")
 bmm = _with_ranks("bmm", (3, 3), "two equally long batches of matrices")
 
 
 @method
-def addmm(x: Any, a: Any, b: Any, *, beta: float = 1, alpha: float = 1) -> Value:
+def addmm(input: Any, a: Any, b: Any, *, beta: float = 1, alpha: float = 1) -> Value:
     """beta * x + alpha * (a @ b)."""
-    return as_value(x) * beta + mm(a, b) * alpha if beta else mm(a, b) * alpha
+    return as_value(input) * beta + mm(a, b) * alpha if beta else mm(a, b) * alpha
 
 
 def _matrices(name: str, x: Any) -> Value:
@@ -67,16 +64,16 @@ def _matrices(name: str, x: Any) -> Value:
 
 
 @method
-def tril(x: Any, diagonal: int = 0) -> Value:
+def tril(input: Any, diagonal: int = 0) -> Value:
     """Zero what is above a diagonal. 0 is the main one, and positive ones lie above it."""
-    x = _matrices("tril", x)
+    x = _matrices("tril", input)
     return where(np.tri(x.size(-2), x.size(-1), diagonal, bool), x, _zero(x))
 
 
 @method
-def triu(x: Any, diagonal: int = 0) -> Value:
+def triu(input: Any, diagonal: int = 0) -> Value:
     """Zero what is below a diagonal."""
-    x = _matrices("triu", x)
+    x = _matrices("triu", input)
     return where(~np.tri(x.size(-2), x.size(-1), diagonal - 1, bool), x, _zero(x))
 
 
@@ -85,9 +82,9 @@ def _zero(x: Value) -> Any:
 
 
 @method
-def diagonal(x: Any, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Value:
+def diagonal(input: Any, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Value:
     """A diagonal of the axes `dim1` and `dim2`, on a new last axis."""
-    x = _matrices("diagonal", x)
+    x = _matrices("diagonal", input)
     axes = [axis_of("diagonal", dim, x.ndim) for dim in (dim1, dim2)]
     if axes[0] == axes[1]:
         raise ValueError(f"diagonal needs two different axes, but got {dim1} and {dim2}")
@@ -101,9 +98,9 @@ def diagonal(x: Any, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Value:
 
 
 @method
-def diag(x: Any, diagonal: int = 0) -> Value:
+def diag(input: Any, diagonal: int = 0) -> Value:
     """A matrix with the vector x on a diagonal, or that diagonal of the matrix x."""
-    if (x := as_value(x)).ndim == 2:
+    if (x := as_value(input)).ndim == 2:
         return x.diagonal(diagonal).clone()
     if x.ndim != 1:
         raise ValueError(f"diag needs a vector or a matrix, but got shape {x.shape}")
@@ -113,8 +110,8 @@ def diag(x: Any, diagonal: int = 0) -> Value:
 
 
 @method
-def trace(x: Any) -> Value:
+def trace(input: Any) -> Value:
     """The sum of a matrix's diagonal."""
-    if (x := as_value(x)).ndim != 2:
+    if (x := as_value(input)).ndim != 2:
         raise ValueError(f"trace needs a matrix, but got shape {x.shape}")
     return diagonal(x).sum()

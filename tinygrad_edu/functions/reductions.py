@@ -8,7 +8,7 @@ from .. import ops
 from ..engine.value import Value, apply, method
 from .arguments import Dims, as_float, as_value, axes_of, axis_of, numpy_names
 from .arithmetic import maximum, minimum, where
-from .selection import Selected, selected
+from .selection import selected
 
 __all__ = [
     "all", "amax", "amin", "any", "argmax", "argmin", "count_nonzero", "log_softmax", "logsumexp",
@@ -30,52 +30,52 @@ def _reduce(op: ops.Primitive, x: Value, dim: Dims, keepdim: bool) -> Value:
 
 @method
 @numpy_names
-def sum(x: Any, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None) -> Value:
+def sum(input: Any, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None) -> Value:
     """The sum. As for other reductions, `dtype` converts x first."""
-    total = _reduce(ops.sum_, widened(converted(x, dtype)), dim, keepdim)
+    total = _reduce(ops.sum_, widened(converted(input, dtype)), dim, keepdim)
     return converted(total, dtype)
 
 
 @method
 @numpy_names
-def mean(x: Any, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None) -> Value:
+def mean(input: Any, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None) -> Value:
     """The average."""
-    return _reduce(ops.mean, as_float(converted(x, dtype)), dim, keepdim)
+    return _reduce(ops.mean, as_float(converted(input, dtype)), dim, keepdim)
 
 
 @method
 @numpy_names
-def count_nonzero(x: Any, dim: Dims = None) -> Value:
+def count_nonzero(input: Any, dim: Dims = None) -> Value:
     """How many entries are not 0."""
-    return sum(as_value(x) != 0, dim)
+    return sum(as_value(input) != 0, dim)
 
 
 @method
 @numpy_names
-def amax(x: Any, dim: Dims = None, keepdim: bool = False) -> Value:
+def amax(input: Any, dim: Dims = None, keepdim: bool = False) -> Value:
     """The largest entry. Ties share the gradient."""
-    return _reduce(ops.amax, as_value(x), dim, keepdim)
+    return _reduce(ops.amax, as_value(input), dim, keepdim)
 
 
 @method
 @numpy_names
-def amin(x: Any, dim: Dims = None, keepdim: bool = False) -> Value:
+def amin(input: Any, dim: Dims = None, keepdim: bool = False) -> Value:
     """The smallest entry. Ties share the gradient."""
-    return _reduce(ops.amin, as_value(x), dim, keepdim)
+    return _reduce(ops.amin, as_value(input), dim, keepdim)
 
 
 @method
 @numpy_names
-def any(x: Any, dim: Dims = None, keepdim: bool = False) -> Value:
+def any(input: Any, dim: Dims = None, keepdim: bool = False) -> Value:
     """Whether some entry is true."""
-    return sum(as_value(x) != 0, dim, keepdim) > 0
+    return sum(as_value(input) != 0, dim, keepdim) > 0
 
 
 @method
 @numpy_names
-def all(x: Any, dim: Dims = None, keepdim: bool = False) -> Value:
+def all(input: Any, dim: Dims = None, keepdim: bool = False) -> Value:
     """Whether every entry is true."""
-    return sum(as_value(x) == 0, dim, keepdim) == 0
+    return sum(as_value(input) == 0, dim, keepdim) == 0
 
 
 def _position(op: ops.Primitive, x: Value, dim: int | None, keepdim: bool) -> Value:
@@ -88,49 +88,52 @@ def _position(op: ops.Primitive, x: Value, dim: int | None, keepdim: bool) -> Va
 
 @method
 @numpy_names
-def argmax(x: Any, dim: int | None = None, keepdim: bool = False) -> Value:
+def argmax(input: Any, dim: int | None = None, keepdim: bool = False) -> Value:
     """Where the first largest entry is."""
-    return _position(ops.argmax, as_value(x), dim, keepdim)
+    return _position(ops.argmax, as_value(input), dim, keepdim)
 
 
 @method
 @numpy_names
-def argmin(x: Any, dim: int | None = None, keepdim: bool = False) -> Value:
+def argmin(input: Any, dim: int | None = None, keepdim: bool = False) -> Value:
     """Where the first smallest entry is."""
-    return _position(ops.argmin, as_value(x), dim, keepdim)
-
-
-def _selected(op: ops.Primitive, x: Value, dim: int, keepdim: bool) -> Selected:
-    indices = _position(op, x, dim, keepdim=True)
-    axis = axis_of(op.name, dim, len(x.shape))
-    return selected(x, axis, indices, keepdim)
+    return _position(ops.argmin, as_value(input), dim, keepdim)
 
 
 @method
-def max(x: Any, dim: Any = None, keepdim: bool = False, **numpy_options: Any) -> Any:
+def max(input: Any, dim: Any = None, keepdim: bool = False, **options: Any) -> Any:
     """The largest entry; with `dim`, `(values, indices)` along it; with a second Value, `maximum`.
 
     With NumPy's `axis` it gives the values alone, as NumPy does.
     """
-    if isinstance(dim, Value | np.ndarray):
-        return maximum(x, dim)
-    if dim is None:
-        return amax(x, **_keep(keepdim, numpy_options))
-    return _selected(ops.argmax, as_value(x), dim, **_keep(keepdim, numpy_options))
+    return _extreme((amax, maximum, ops.argmax), input, dim, keepdim, **options)
 
 
 @method
-def min(x: Any, dim: Any = None, keepdim: bool = False, **numpy_options: Any) -> Any:
+def min(input: Any, dim: Any = None, keepdim: bool = False, **options: Any) -> Any:
     """The smallest entry, with the same forms as `max`."""
-    if isinstance(dim, Value | np.ndarray):
-        return minimum(x, dim)
+    return _extreme((amin, minimum, ops.argmin), input, dim, keepdim, **options)
+
+
+def _extreme(
+    forms: tuple[Any, Any, ops.Primitive],
+    input: Any,
+    dim: Any,
+    keepdim: bool,
+    other: Any = None,
+    axis: Dims = None,
+    keepdims: bool = False,
+) -> Any:
+    of_all, of_two, position = forms
+    if other is not None or isinstance(dim, Value | np.ndarray):
+        return of_two(input, dim if other is None else other)
     if dim is None:
-        return amin(x, **_keep(keepdim, numpy_options))
-    return _selected(ops.argmin, as_value(x), dim, **_keep(keepdim, numpy_options))
-
-
-def _keep(keepdim: bool, numpy_options: dict[str, Any]) -> dict[str, Any]:
-    return {"keepdim": numpy_options.pop("keepdims", keepdim), **numpy_options}
+        return of_all(input, axis, keepdim or keepdims)
+    if axis is not None:
+        raise TypeError("max and min take dim or axis, but got both")
+    x = as_value(input)
+    indices = _position(position, x, dim, keepdim=True)
+    return selected(x, axis_of(position.name, dim, len(x.shape)), indices, keepdim or keepdims)
 
 
 def _root(squares: Value) -> Value:
@@ -141,7 +144,7 @@ def _root(squares: Value) -> Value:
 @method
 @numpy_names
 def var(
-    x: Any,
+    input: Any,
     dim: Dims = None,
     unbiased: bool = True,
     keepdim: bool = False,
@@ -149,7 +152,7 @@ def var(
     correction: float | None = None,
 ) -> Value:
     """The variance: squared deviations over `n - correction`, which is `n - 1` by default."""
-    x = as_float(x)
+    x = as_float(input)
     if isinstance(dim, bool):  # PyTorch's `x.var(False)`
         return var(x, None, dim, keepdim, correction=correction)
     axes = axes_of("var", dim, len(x.shape))
@@ -158,16 +161,16 @@ def var(
 
 
 @method
-def std(x: Any, *args: Any, **options: Any) -> Value:
+def std(input: Any, *args: Any, **options: Any) -> Value:
     """The standard deviation, with the options of `var`."""
-    return _root(var(x, *args, **options))
+    return _root(var(input, *args, **options))
 
 
 @method
 @numpy_names
-def norm(x: Any, p: float | str | None = 2, dim: Dims = None, keepdim: bool = False) -> Value:
+def norm(input: Any, p: float | str | None = 2, dim: Dims = None, keepdim: bool = False) -> Value:
     """The p-norm of the entries, taken as one vector. Where it is 0, so is its gradient."""
-    x = as_float(x)
+    x = as_float(input)
     if p is None or p in (2, "fro"):
         return _root(sum(x**2, dim, keepdim))
     if isinstance(p, str):
@@ -184,22 +187,22 @@ def norm(x: Any, p: float | str | None = 2, dim: Dims = None, keepdim: bool = Fa
 
 @method
 @numpy_names
-def softmax(x: Any, dim: Dims = -1, *, dtype: Any = None) -> Value:
+def softmax(input: Any, dim: Dims = -1, *, dtype: Any = None) -> Value:
     """exp(x) / sum(exp(x)) along `dim`. A row that is all -inf gives zeros."""
-    x = as_float(converted(x, dtype))
+    x = as_float(converted(input, dtype))
     return apply(ops.softmax, x, axes_of("softmax", dim, len(x.shape)))
 
 
 @method
 @numpy_names
-def log_softmax(x: Any, dim: Dims = -1, *, dtype: Any = None) -> Value:
+def log_softmax(input: Any, dim: Dims = -1, *, dtype: Any = None) -> Value:
     """log(softmax(x)), without overflow."""
-    x = as_float(converted(x, dtype))
+    x = as_float(converted(input, dtype))
     return apply(ops.log_softmax, x, axes_of("log_softmax", dim, len(x.shape)))
 
 
 @method
 @numpy_names
-def logsumexp(x: Any, dim: Dims = None, keepdim: bool = False) -> Value:
+def logsumexp(input: Any, dim: Dims = None, keepdim: bool = False) -> Value:
     """log(sum(exp(x))), without overflow."""
-    return _reduce(ops.logsumexp, as_float(x), dim, keepdim)
+    return _reduce(ops.logsumexp, as_float(input), dim, keepdim)

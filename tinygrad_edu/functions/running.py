@@ -15,9 +15,9 @@ __all__ = ["cumprod", "cumsum", "prod"]
 
 @method
 @numpy_names
-def cumsum(x: Any, dim: int, *, dtype: Any = None) -> Value:
+def cumsum(input: Any, dim: int, *, dtype: Any = None) -> Value:
     """The running total along `dim`."""
-    x = widened(converted(x, dtype))
+    x = widened(converted(input, dtype))
     axis = axis_of("cumsum", dim, len(x.shape))
     totals = apply(ops.cumsum, x, axis) if x.shape else apply(ops.sum_, x, (), False)
     return converted(totals, dtype)
@@ -36,9 +36,9 @@ def _in_one_op(op: ops.Primitive, x: Value, *settings: Any) -> Value | None:
 
 @method
 @numpy_names
-def prod(x: Any, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None) -> Value:
+def prod(input: Any, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None) -> Value:
     """The product. Its derivatives are exact at zeros too."""
-    x = widened(converted(x, dtype))
+    x = widened(converted(input, dtype))
     axes = axes_of("prod", dim, len(x.shape))
     if (out := _in_one_op(ops.prod, x, axes, bool(keepdim))) is not None:
         return converted(out, dtype)
@@ -53,9 +53,9 @@ def prod(x: Any, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None) 
 
 @method
 @numpy_names
-def cumprod(x: Any, dim: int, *, dtype: Any = None) -> Value:
+def cumprod(input: Any, dim: int, *, dtype: Any = None) -> Value:
     """The running product along `dim`. Its derivatives are exact at zeros too."""
-    x = widened(converted(x, dtype))
+    x = widened(converted(input, dtype))
     axis = axis_of("cumprod", dim, len(x.shape))
     if not x.shape:
         return prod(x, dtype=dtype)

@@ -35,7 +35,7 @@ def rand(*size: Any, generator: Any = None, **options: Any) -> Value:
             return source(generator).integers(0, 2048, shape) / 2048
         return source(generator).random(shape, dtype)
 
-    return made(draw, np.float32, **options)
+    return made(draw, **options)
 
 
 def randn(*size: Any, generator: Any = None, **options: Any) -> Value:
@@ -52,7 +52,7 @@ def randn(*size: Any, generator: Any = None, **options: Any) -> Value:
         pairs = np.concatenate([radius * np.cos(angle), radius * np.sin(angle)])
         return pairs[:count].reshape(shape)
 
-    return made(draw, np.float32, **options)
+    return made(draw, **options)
 
 
 def randint(
@@ -71,19 +71,19 @@ def randint(
     return made(lambda _: draw(int(low), int(high), sizes_of((size,))), np.int64, **options)
 
 
-def rand_like(x: Any, **options: Any) -> Value:
+def rand_like(input: Any, **options: Any) -> Value:
     """`rand` in the shape and dtype of `x`."""
-    return rand(**like(x, options))
+    return rand(**like(input, options))
 
 
-def randn_like(x: Any, **options: Any) -> Value:
+def randn_like(input: Any, **options: Any) -> Value:
     """`randn` in the shape and dtype of `x`."""
-    return randn(**like(x, options))
+    return randn(**like(input, options))
 
 
-def randint_like(x: Any, *limits: int, **options: Any) -> Value:
+def randint_like(input: Any, *limits: int, **options: Any) -> Value:
     """`randint` in the shape and dtype of `x`."""
-    return randint(*limits, **like(x, options))
+    return randint(*limits, **like(input, options))
 
 
 def randperm(n: int, *, generator: Any = None, **options: Any) -> Value:
@@ -100,15 +100,15 @@ def normal(mean: Any = 0.0, std: Any = 1.0, size: Any = None, **options: Any) ->
     if np.any(std._array() < 0):
         raise ValueError("normal: the standard deviation must be 0 or more")
     size = np.broadcast_shapes(mean.shape, std.shape) if size is None else size
-    dtype = options.pop("dtype", None) or (as_float(given[0]).dtype if given else np.float32)
+    dtype = options.pop("dtype", None) or (as_float(given[0]).dtype if given else None)
     noise = randn(size, dtype=dtype, generator=options.pop("generator", None))
     return made(lambda _: np.array((noise * std + mean)._array()), dtype, **options)
 
 
 @method
-def bernoulli(x: Any, *, generator: Any = None) -> Value:
+def bernoulli(input: Any, *, generator: Any = None) -> Value:
     """1 with the probability in each entry of x, or else 0."""
-    chances = (x := as_float(x))._array()
+    chances = (x := as_float(input))._array()
     if not np.all((chances >= 0) & (chances <= 1)):
         raise ValueError("bernoulli needs probabilities between 0 and 1")
     return made(lambda _: source(generator).random(x.shape) < chances, x.dtype)
@@ -116,10 +116,10 @@ def bernoulli(x: Any, *, generator: Any = None) -> Value:
 
 @method
 def multinomial(
-    x: Any, num_samples: int, replacement: bool = False, *, generator: Any = None
+    input: Any, num_samples: int, replacement: bool = False, *, generator: Any = None
 ) -> Value:
     """Positions drawn from each row of weights, with chances in proportion to the weights."""
-    shape = (x := as_value(x)).shape
+    shape = (x := as_value(input)).shape
     if len(shape) not in (1, 2) or num_samples < 1:
         raise ValueError(
             "multinomial needs a vector or matrix of weights and at least 1 sample, "

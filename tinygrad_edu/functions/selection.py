@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import ops
 from ..engine.value import Value, apply, method, wrap
-from .arguments import as_integers, as_value, axis_of, extremes, numpy_names
+from .arguments import as_integers, as_value, axis_of, extremes, numpy_names, outside
 from .indexing import with_entries
 
 __all__ = [
@@ -61,23 +61,22 @@ def _checked_index(name: str, x: Value, dim: int, index: Any) -> tuple[int, np.n
 
 
 def _check_range(name: str, index: np.ndarray, size: int) -> None:
-    low, high = extremes(index)
-    if low < 0 or high >= size:
-        raise IndexError(f"{name}: {low if low < 0 else high} is outside the range 0 to {size - 1}")
+    if (stray := outside(index, size)) is not None:
+        raise IndexError(f"{name}: {stray} is outside the range 0 to {size - 1}")
 
 
 @method
-def gather(x: Any, dim: int, index: Any) -> Value:
+def gather(input: Any, dim: int, index: Any) -> Value:
     """Pick along `dim`. For dim=1, out[i, j] = x[i, index[i, j]]."""
-    x = as_value(x)
+    x = as_value(input)
     return _gathered(x, *_checked_index("gather", x, dim, index))
 
 
 @method
 @numpy_names
-def take_along_dim(x: Any, indices: Any, dim: int | None = None) -> Value:
+def take_along_dim(input: Any, indices: Any, dim: int | None = None) -> Value:
     """`gather`, where x and the indices broadcast along the other axes."""
-    x, indices = as_value(x), as_value(indices)
+    x, indices = as_value(input), as_value(indices)
     if dim is None:
         return gather(x.flatten(), 0, indices.flatten())
     if x.ndim == indices.ndim:
@@ -98,16 +97,16 @@ def _scattered(name: str, x: Value, dim: int, index: Any, src: Any) -> tuple[np.
 
 
 @method
-def scatter(x: Any, dim: int, index: Any, src: Any = None, *, value: Any = None) -> Value:
+def scatter(input: Any, dim: int, index: Any, src: Any = None, *, value: Any = None) -> Value:
     """The reverse of `gather`. For dim=1, a copy of x with out[i, index[i, j]] = src[i, j]."""
-    x = as_value(x)
+    x = as_value(input)
     return with_entries(x, *_scattered("scatter", x, dim, index, value if src is None else src))
 
 
 @method
-def scatter_add(x: Any, dim: int, index: Any, src: Any) -> Value:
+def scatter_add(input: Any, dim: int, index: Any, src: Any) -> Value:
     """`scatter`, but it adds to x, and repeats add up."""
-    x = as_value(x)
+    x = as_value(input)
     positions, src = _scattered("scatter_add", x, dim, index, src)
     added = apply(ops.scatter_add, src.broadcast_to(positions.shape), positions, x.numel())
     return x + added.reshape(x.shape)
@@ -122,26 +121,26 @@ def _slice_index(name: str, x: Value, dim: int, index: Any) -> tuple[int, np.nda
 
 
 @method
-def index_select(x: Any, dim: int, index: Any) -> Value:
+def index_select(input: Any, dim: int, index: Any) -> Value:
     """The slices along `dim` that a vector of positions names."""
-    x = as_value(x)
+    x = as_value(input)
     axis, index = _slice_index("index_select", x, dim, index)
     return x[(slice(None),) * axis + (index,)]
 
 
 @method
-def index_fill(x: Any, dim: int, index: Any, value: Any) -> Value:
+def index_fill(input: Any, dim: int, index: Any, value: Any) -> Value:
     """x, with one number in the slices along `dim` that `index` names."""
-    out = as_value(x).clone()
+    out = as_value(input).clone()
     axis, index = _slice_index("index_fill", out, dim, index)
     out[(slice(None),) * axis + (index,)] = value
     return out
 
 
 @method
-def index_add(x: Any, dim: int, index: Any, source: Any, *, alpha: float = 1) -> Value:
+def index_add(input: Any, dim: int, index: Any, source: Any, *, alpha: float = 1) -> Value:
     """Add the slices of `source` to those of x that `index` names. Repeats add up."""
-    x, source = as_value(x), as_value(source)
+    x, source = as_value(input), as_value(source)
     axis, index = _slice_index("index_add", x, dim, index)
     if source.shape != (want := (*x.shape[:axis], len(index), *x.shape[axis + 1 :])):
         raise ValueError(f"index_add needs a source of shape {want}, but got {source.shape}")
@@ -150,9 +149,9 @@ def index_add(x: Any, dim: int, index: Any, source: Any, *, alpha: float = 1) ->
 
 
 @method
-def masked_select(x: Any, mask: Any) -> Value:
+def masked_select(input: Any, mask: Any) -> Value:
     """The entries where the mask is true, as a vector."""
-    x, mask = as_value(x), as_value(mask)
+    x, mask = as_value(input), as_value(mask)
     if mask.dtype.kind != "b":
         raise TypeError(f"masked_select: the mask must be boolean, but got {mask.dtype}")
     shape = np.broadcast_shapes(x.shape, mask.shape)
@@ -172,32 +171,32 @@ def _ranked(name: str, x: Value, dim: int, count: int | None, descending: bool) 
 
 @method
 @numpy_names
-def argsort(x: Any, dim: int = -1, descending: bool = False, stable: bool = True) -> Value:
+def argsort(input: Any, dim: int = -1, descending: bool = False, stable: bool = True) -> Value:
     """The positions that would sort x along `dim`. Ties always keep their order."""
-    return _ranked("argsort", as_value(x), dim, None, descending)
+    return _ranked("argsort", as_value(input), dim, None, descending)
 
 
 @method
 @numpy_names
-def sort(x: Any, dim: int = -1, descending: bool = False, stable: bool = True) -> Selected:
+def sort(input: Any, dim: int = -1, descending: bool = False, stable: bool = True) -> Selected:
     """`(values, indices)`, sorted along `dim`. Ties always keep their order."""
-    indices = _ranked("sort", x := as_value(x), dim, None, descending)
+    indices = _ranked("sort", x := as_value(input), dim, None, descending)
     return selected(x, axis_of("sort", dim, len(x.shape)), indices)
 
 
 @method
 @numpy_names
-def topk(x: Any, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Selected:
+def topk(input: Any, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Selected:
     """`(values, indices)` of the k largest or smallest entries along `dim`, always in order."""
-    indices = _ranked("topk", x := as_value(x), dim, k, largest)
+    indices = _ranked("topk", x := as_value(input), dim, k, largest)
     return selected(x, axis_of("topk", dim, len(x.shape)), indices)
 
 
 @method
 @numpy_names
-def median(x: Any, dim: int | None = None, keepdim: bool = False) -> Any:
+def median(input: Any, dim: int | None = None, keepdim: bool = False) -> Any:
     """The middle entry, or the lower of two; with `dim`, `(values, indices)`. NaN spreads."""
-    x = as_value(x)
+    x = as_value(input)
     if dim is None or not x.shape:
         found = median(x.flatten(), 0)
         return found.values if dim is None else found
@@ -210,9 +209,9 @@ def median(x: Any, dim: int | None = None, keepdim: bool = False) -> Any:
 
 
 @method
-def nonzero(x: Any, *, as_tuple: bool = False) -> Any:
+def nonzero(input: Any, *, as_tuple: bool = False) -> Any:
     """The positions of the entries that are not 0: one row each, or one vector for each axis."""
-    array = as_value(x)._array()
+    array = as_value(input)._array()
     if as_tuple:
         return tuple(map(as_value, np.atleast_1d(array).nonzero()))
     return as_value(np.argwhere(array))
@@ -220,20 +219,21 @@ def nonzero(x: Any, *, as_tuple: bool = False) -> Any:
 
 @method
 def unique(
-    x: Any, sorted: bool = True, return_inverse: bool = False, return_counts: bool = False
+    input: Any, sorted: bool = True, return_inverse: bool = False, return_counts: bool = False
 ) -> Any:
     """The distinct entries in order; on request, each entry's place among them, and the counts."""
-    x = as_value(x)
+    x = as_value(input)
     _, first, inverse, counts = np.unique(x._array(), True, True, True, equal_nan=False)
-    extras = [inverse.reshape(x.shape)] * return_inverse + [counts] * return_counts
+    asked = ((inverse.reshape(x.shape), return_inverse), (counts, return_counts))
+    extras = [as_value(extra) for extra, wanted in asked if wanted]
     values = x.flatten()[first]
-    return (values, *map(as_value, extras)) if extras else values
+    return (values, *extras) if extras else values
 
 
 @method
-def bincount(x: Any, weights: Any = None, minlength: int = 0) -> Value:
+def bincount(input: Any, weights: Any = None, minlength: int = 0) -> Value:
     """How often each of 0, 1, 2, ... occurs in a vector, or the sum of its `weights`."""
-    index = as_integers("bincount", "entries", x)
+    index = as_integers("bincount", "entries", input)
     low, high = extremes(index)
     weights = as_value(np.ones_like(index) if weights is None else weights)
     if index.ndim != 1 or low < 0 or weights.shape != index.shape:

@@ -17,12 +17,12 @@ __all__ = [
 
 
 @method
-def reshape(x: Any, *sizes: Any, shape: Any = None, order: str = "C") -> Value:
+def reshape(input: Any, *sizes: Any, shape: Any = None, order: str = "C") -> Value:
     """The same entries in another shape. One size may be -1: whatever is left.
 
     As in NumPy, `order="F"` reads and fills by columns.
     """
-    x, shape = as_value(x), sizes_of(sizes if shape is None else (shape,))
+    x, shape = as_value(input), sizes_of(sizes if shape is None else (shape,))
     if min(shape, default=0) < -1:
         raise ValueError(f"reshape: sizes are 0 or more, or one -1, but got {shape}")
     if order == "F":
@@ -33,9 +33,9 @@ def reshape(x: Any, *sizes: Any, shape: Any = None, order: str = "C") -> Value:
 
 
 @method
-def flatten(x: Any, start_dim: int = 0, end_dim: int = -1) -> Value:
+def flatten(input: Any, start_dim: int = 0, end_dim: int = -1) -> Value:
     """Fold the axes from `start_dim` to `end_dim` into one."""
-    x = as_value(x)
+    x = as_value(input)
     start, end = (axis_of("flatten", dim, len(x.shape)) for dim in (start_dim, end_dim))
     if start > end:
         raise ValueError(f"flatten: start_dim {start_dim} comes after end_dim {end_dim}")
@@ -45,33 +45,33 @@ def flatten(x: Any, start_dim: int = 0, end_dim: int = -1) -> Value:
 
 @method
 @numpy_names
-def squeeze(x: Any, dim: Dims = None) -> Value:
+def squeeze(input: Any, dim: Dims = None) -> Value:
     """Drop axes of size 1: all of them, or those among `dim`."""
-    x = as_value(x)
+    x = as_value(input)
     axes = axes_of("squeeze", dim, len(x.shape))
     return reshape(x, [n for axis, n in enumerate(x.shape) if n != 1 or axis not in axes])
 
 
 @method
 @numpy_names
-def unsqueeze(x: Any, dim: int) -> Value:
+def unsqueeze(input: Any, dim: int) -> Value:
     """Add an axis of size 1 at `dim`."""
-    x = as_value(x)
+    x = as_value(input)
     axis = axis_of("unsqueeze", dim, len(x.shape) + 1)
     return reshape(x, *x.shape[:axis], 1, *x.shape[axis:])
 
 
 @method
-def permute(x: Any, *order: Any, dims: Any = None) -> Value:
+def permute(input: Any, *order: Any, dims: Any = None) -> Value:
     """Put the axes in the given order."""
-    x, order = as_value(x), sizes_of(order if dims is None else (dims,))
+    x, order = as_value(input), sizes_of(order if dims is None else (dims,))
     return view(ops.permute, x, tuple(axis_of("permute", dim, len(x.shape)) for dim in order))
 
 
 @method
-def transpose(x: Any, dim0: int, dim1: int) -> Value:
+def transpose(input: Any, dim0: int, dim1: int) -> Value:
     """Swap two axes."""
-    x = as_value(x)
+    x = as_value(input)
     order = list(range(len(x.shape)))
     first, second = (axis_of("transpose", dim, len(order)) for dim in (dim0, dim1))
     if order:
@@ -80,23 +80,23 @@ def transpose(x: Any, dim0: int, dim1: int) -> Value:
 
 
 @method
-def broadcast_to(x: Any, *shape: Any) -> Value:
+def broadcast_to(input: Any, *shape: Any) -> Value:
     """Repeat axes of size 1, and add axes in front, to reach `shape`."""
-    return view(ops.broadcast_to, as_value(x), sizes_of(shape))
+    return view(ops.broadcast_to, as_value(input), sizes_of(shape))
 
 
 @method
-def t(x: Any) -> Value:
+def t(input: Any) -> Value:
     """The transpose of a matrix."""
-    if len((x := as_value(x)).shape) > 2:
+    if len((x := as_value(input)).shape) > 2:
         raise ValueError(f"t is for matrices, but got shape {x.shape}: use transpose or permute")
     return transpose(x, 0, -1)
 
 
 @method
-def movedim(x: Any, source: Dims, destination: Dims) -> Value:
+def movedim(input: Any, source: Dims, destination: Dims) -> Value:
     """Move axes to new places, and keep the others in their order."""
-    x = as_value(x)
+    x = as_value(input)
     moved, places = (_listed_axes("movedim", dims, len(x.shape)) for dims in (source, destination))
     if len(moved) != len(places):
         raise ValueError(f"movedim needs one place for each axis: got {source} and {destination}")
@@ -111,9 +111,9 @@ def _listed_axes(name: str, dims: Any, rank: int) -> list[int]:
 
 
 @method
-def unflatten(x: Any, dim: int, sizes: Any) -> Value:
+def unflatten(input: Any, dim: int, sizes: Any) -> Value:
     """Split one axis into several."""
-    x = as_value(x)
+    x = as_value(input)
     axis = axis_of("unflatten", dim, len(x.shape))
     return reshape(x, *x.shape[:axis], *sizes, *x.shape[axis + 1 :])
 
@@ -140,17 +140,17 @@ def repeat(x: Value, *counts: Any) -> Value:
 
 
 @method
-def tile(x: Any, *counts: Any) -> Value:
+def tile(input: Any, *counts: Any) -> Value:
     """`repeat`, where missing leading counts are 1."""
-    x, counts = as_value(x), sizes_of(counts)
+    x, counts = as_value(input), sizes_of(counts)
     return repeat(x, (1,) * (len(x.shape) - len(counts)) + counts)
 
 
 @method
 @numpy_names
-def repeat_interleave(x: Any, repeats: Any, dim: int | None = None) -> Value:
+def repeat_interleave(input: Any, repeats: Any, dim: int | None = None) -> Value:
     """Repeat each entry along `dim` where it stands: [a, b] becomes [a, a, b, b]."""
-    x = flatten(x) if dim is None else as_value(x)
+    x = flatten(input) if dim is None else as_value(input)
     axis = axis_of("repeat_interleave", dim or 0, len(x.shape))
     counts = as_integers("repeat_interleave", "repeats", repeats)
     if counts.shape not in ((), (1,), x.shape[axis : axis + 1]) or (counts < 0).any():
@@ -162,18 +162,18 @@ def repeat_interleave(x: Any, repeats: Any, dim: int | None = None) -> Value:
 
 
 @method
-def flip(x: Any, *dim: Any, dims: Any = None) -> Value:
+def flip(input: Any, *dim: Any, dims: Any = None) -> Value:
     """Reverse the order along some axes."""
-    x = as_value(x)
+    x = as_value(input)
     axes = axes_of("flip", sizes_of(dim if dims is None else (dims,)), len(x.shape))
     key = (range(n)[::-1] if n and axis in axes else range(n) for axis, n in enumerate(x.shape))
     return apply(ops.slice_, x, tuple(key))
 
 
 @method
-def roll(x: Any, shifts: Any, dims: Dims = None) -> Value:
+def roll(input: Any, shifts: Any, dims: Dims = None) -> Value:
     """Shift entries along `dims`; those that fall off the end come back at the start."""
-    x = as_value(x)
+    x = as_value(input)
     if dims is None or not x.shape:
         return apply(ops.reshape, roll(flatten(x), shifts, 0), x.shape)
     shifts, axes = sizes_of((shifts,)), _listed_axes("roll", dims, len(x.shape))
@@ -204,9 +204,9 @@ def contiguous(x: Value) -> Value:
 
 
 @method
-def clone(x: Any) -> Value:
+def clone(input: Any) -> Value:
     """A Value of its own with the same numbers. The gradient flows through it."""
-    return apply(ops.identity, as_value(x))
+    return apply(ops.identity, as_value(input))
 
 
 for _name, _attribute in {

@@ -40,14 +40,17 @@ class View(NamedTuple):
     earlier: "View | None"  # how the source was made, if it is a view too
     first: "weakref.ref[Value]"  # the base when this view was taken
     op: ops.Primitive | None  # None for detach
-    setting: Any
+    setting: Any  # the op's; for detach, whether `.data` must be read-only
 
     def base(self) -> Value | None:
         """The farthest source that is still alive."""
-        base, step = self.first(), self
-        if base is None:
-            while step:
-                base, step = _either(step.source(), base), step.earlier  # type: ignore[assignment]
+        if (base := self.first()) is not None:
+            return base
+        step: View | None = self
+        while step:
+            if (source := step.source()) is not None:
+                base = source
+            step = step.earlier
         return base
 
     def steps(self, base: Value) -> list["View"]:
@@ -63,7 +66,7 @@ class View(NamedTuple):
         """`.data` of a view: the base's own array if it is all of it, or else read-only."""
         base = self.base()
         assert base is not None
-        whole = not any(step.op for step in self.steps(base))
+        whole = not any(step.op or step.setting for step in self.steps(base))
         if whole and np.array_equal(base._array(), value._array(), equal_nan=True):
             value._data = Lent(base.data)
             return value._data.array
@@ -72,10 +75,6 @@ class View(NamedTuple):
     def assign(self, value: Value, new: Any) -> None:
         with no_grad():
             write(value, lambda old: as_value(new))
-
-
-def _either(first: Value | None, second: Value | None) -> Value | None:
-    return second if first is None else first
 
 
 def view(op: ops.Primitive | None, x: Value, setting: Any = None) -> Value:
@@ -98,9 +97,14 @@ def logits_of(probabilities: Value) -> Value | None:
 
 
 @method
-def detach(x: Value) -> Value:
+def detach(input: Value) -> Value:
     """The same numbers, outside the graph."""
-    return view(None, x)
+    return view(None, input)
+
+
+def snapshot(x: Value) -> Value:
+    """`detach`, but it never shares an array with x, so nothing that is done to x changes it."""
+    return view(None, x, True)
 
 
 def write(target: Value, change: Callable[[Value], Value]) -> Value:
@@ -126,10 +130,11 @@ def write_slice(target: Value, key: ops.Key, new: Value) -> None:
 
 
 def _lineage(target: Value) -> tuple[Value, list[View]]:
-    base = target._view.base() if target._view else None
-    steps = [] if base is None else target._view.steps(base)
-    base = target if base is None else base
-    if steps and any(step.op is ops.broadcast_to for step in steps):
+    """The Value that a write to `target` must reach, and the views that lead from it to there."""
+    if not target._view or (base := target._view.base()) is None:
+        return target, []
+    steps = target._view.steps(base)
+    if any(step.op is ops.broadcast_to for step in steps):
         raise RuntimeError("cannot write to an expanded Value, whose entries repeat: .clone() it")
     return base, steps
 
@@ -198,8 +203,8 @@ def own_array(x: Value, new: Value) -> np.ndarray | None:
 def _let_go(part: Value, whole: Value) -> None:
     """Copy a part that shares the whole's memory, so that a write need not copy the whole."""
     array = whole._data
-    if type(array) is type(part._data) is np.ndarray and part._data.size < array.size:
-        part._data = part._data.copy() if part._view else part._data
+    if part._view and type(array) is type(part._data) is np.ndarray and part.numel() < array.size:
+        part._data = part._data.copy()
 
 
 def _merged(x: Value, key: ops.Key, new: Value) -> bool:

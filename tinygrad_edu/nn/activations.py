@@ -63,7 +63,7 @@ class Dropout(Stateless, function=F.dropout):
     """In training, zero each entry with probability p, and scale the rest by 1 / (1 - p)."""
 
     def __init__(self, p: float = 0.5, inplace: bool = False) -> None:
-        super().__init__(checked_probability(p), *[inplace] * inplace)
+        super().__init__(checked_probability(p), inplace)
 
     def forward(self, input: Any) -> Value:
         return super().forward(input, training=self.training)

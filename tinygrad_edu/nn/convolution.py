@@ -48,10 +48,11 @@ class _Conv(Module):
         self.padding: Any = padding
         self.padding_mode = padding_mode
         self._borders()  # refuses a padding that cannot work
-        first, second = (out_channels, in_channels)[:: -1 if self.transposed else 1]
-        self.weight = parameter(
-            self, "weight", first, second // groups, *self.kernel_size, **storage
-        )
+        if self.transposed:
+            channels = in_channels, out_channels // groups
+        else:
+            channels = out_channels, in_channels // groups
+        self.weight = parameter(self, "weight", *channels, *self.kernel_size, **storage)
         self.bias = parameter(self, "bias", out_channels, **storage) if bias else None
         self.reset_parameters()
 
@@ -73,7 +74,8 @@ class _Conv(Module):
         ones, zeros = (1,) * self.rank, (0,) * self.rank
         shown = self._unusual(kernel_size=None, stride=ones, padding=zeros, output_padding=zeros)
         shown += self._unusual(dilation=ones, groups=1, padding_mode="zeros")
-        shown += ["bias=False"] * (self.bias is None)
+        if self.bias is None:
+            shown.append("bias=False")
         return ", ".join([f"{self.in_channels}, {self.out_channels}", *shown])
 
 

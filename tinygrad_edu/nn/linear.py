@@ -29,4 +29,5 @@ class Linear(Module):
         return F.linear(input, self.weight, self.bias)
 
     def extra_repr(self) -> str:
-        return f"{self.in_features}, {self.out_features}" + ", bias=False" * (self.bias is None)
+        sizes = f"{self.in_features}, {self.out_features}"
+        return f"{sizes}, bias=False" if self.bias is None else sizes

@@ -1,7 +1,10 @@
 """Module: a function with parameters."""
 
+import textwrap
 import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,13 +12,16 @@ import numpy as np
 from ..engine.graph import next_order
 from ..engine.modes import MODE
 from ..engine.storage import to_data
-from ..engine.value import Value, wrap
+from ..engine.value import Value
 from ..functions import tensor
 from ..functions.devices import wanted_dtype
+from ..functions.views import snapshot
 from ..ops import shape_of
 from .hooks import Handle, Hook, Hooks
 
 __all__ = ["Module", "Parameter"]
+
+_ABOVE: ContextVar[tuple["Module", ...]] = ContextVar("modules above", default=())
 
 
 class Parameter(Value):
@@ -63,6 +69,15 @@ class Module:
             node.modules = (weakref.ref(self), start, node.modules)
         return out
 
+    def __setattr__(self, name: str, item: Any) -> None:
+        if isinstance(vars(self).get(name), Parameter) and not isinstance(item, Parameter | None):
+            raise TypeError(
+                f"{type(self).__name__}.{name} is a Parameter, and a {type(item).__name__} in its "
+                f"place would be neither trained nor saved: assign to {name}.data, or wrap it in "
+                "nn.Parameter"
+            )
+        super().__setattr__(name, item)
+
     def register_forward_pre_hook(self, hook: Hook) -> Handle:
         """Call `hook(module, inputs)` before each call. What it returns replaces the inputs."""
         self._hooks = self._hooks or Hooks({}, {})
@@ -86,6 +101,16 @@ class Module:
         for name, child in self.named_children():
             if child is not self and child not in above:
                 yield from child._paths(f"{prefix}{name}.", (*above, self))
+
+    @contextmanager
+    def _descending(self) -> Iterator[list[tuple[str, "Module"]]]:
+        """The named children for one level of a recursion, less any that point back up."""
+        above = (*_ABOVE.get(), self)
+        token = _ABOVE.set(above)
+        try:
+            yield [(name, child) for name, child in self.named_children() if child not in above]
+        finally:
+            _ABOVE.reset(token)
 
     def _own_parameters(self) -> Iterator[tuple[str, Value]]:
         return ((name, item) for name, item in self._members() if isinstance(item, Parameter))
@@ -127,8 +152,9 @@ class Module:
 
     def apply(self, function: Callable[["Module"], Any]) -> Self:
         """Call `function` on every module, children first. Usually it sets starting weights."""
-        for child in self.children():
-            child.apply(function)
+        with self._descending() as children:
+            for _, child in _once(children):
+                child.apply(function)
         function(self)
         return self
 
@@ -147,8 +173,10 @@ class Module:
 
     def train(self, mode: bool = True) -> Self:
         """Switch layers such as Dropout to their training behaviour."""
-        for module in self.modules():
-            module.training = mode
+        self.training = mode
+        with self._descending() as children:
+            for _, child in children:
+                child.train(mode)  # it may have a `train` of its own
         return self
 
     def eval(self) -> Self:
@@ -196,8 +224,11 @@ class Module:
         }
 
     def state_dict(self) -> dict[str, Value]:
-        """A snapshot of the parameters and buffers, which later training does not change."""
-        return {key: wrap(value._operand()) for key, value in self._saved_values().items()}
+        """A snapshot of the parameters and buffers, which later training does not change.
+
+        As in PyTorch, a write to an entry, such as `copy_`, is a write to the model.
+        """
+        return {key: snapshot(value) for key, value in self._saved_values().items()}
 
     def load_state_dict(self, state: Mapping[str, Any], strict: bool = True) -> KeyMismatch:
         """Copy in a `state_dict`. If any part of it does not fit, nothing changes."""
@@ -232,12 +263,13 @@ class Module:
         return [f"{name}={item!r}" for name, item in actual.items() if item != usual[name]]
 
     def __repr__(self) -> str:
-        lines = [f"({name}): {child!r}" for name, child in self.named_children()]
-        inside = "".join(f"\n{line}" for line in lines).replace("\n", "\n  ")
-        return f"{type(self).__name__}({self.extra_repr()}{inside}{chr(10) if lines else ''})"
+        with self._descending() as children:
+            lines = "".join(f"({name}): {child!r}\n" for name, child in children)
+        inside = "\n" + textwrap.indent(lines, "  ") if lines else ""
+        return f"{type(self).__name__}({self.extra_repr()}{inside})"
 
 
-def _once(named: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+def _once(named: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
     seen = set()
     for name, item in named:
         if id(item) not in seen:

@@ -21,9 +21,7 @@ class _Norm(Module):
     def __init__(self, shape: tuple[int, ...], weight: bool, bias: bool, **storage: Any) -> None:
         for size in shape:
             check_sizes(self, size=size)
-        blank = parameter(
-            self, "weight", *shape, **storage
-        )  # made in any case, to check the options
+        blank = parameter(self, "weight", *shape, **storage)  # this checks `storage` too
         self.weight = blank if weight else None
         self.bias = parameter(self, "bias", *shape, **storage) if weight and bias else None
         _Norm.reset_parameters(self)

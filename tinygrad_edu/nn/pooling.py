@@ -14,7 +14,8 @@ __all__ = [
 class _MaxPool(Stateless):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         # PyTorch's layer and its function take these last two options in opposite orders.
-        last = dict(zip(("return_indices", "ceil_mode")[: len(args[4:])], args[4:], strict=True))
+        names = ("return_indices", "ceil_mode")[: len(args[4:])]
+        last = dict(zip(names, args[4:], strict=True))
         super().__init__(*args[:4], **last, **kwargs)
 
 

@@ -1,14 +1,14 @@
-"""Layers that only rearrange their input."""
+"""Layers that only rearrange or resize their input."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from ..engine.value import Value
-from ..functions import flatten
-from ..functions.arguments import as_value, axis_of
+from ..functions import flatten, unflatten
+from . import functional as F
 from .stateless import Stateless
 
-__all__ = ["Flatten", "Unflatten"]
+__all__ = ["Flatten", "Unflatten", "Upsample"]
 
 
 def _flatten(input: Any, start_dim: int = 1, end_dim: int = -1) -> Value:
@@ -18,12 +18,13 @@ def _flatten(input: Any, start_dim: int = 1, end_dim: int = -1) -> Value:
 
 def _unflatten(input: Any, dim: int, unflattened_size: Sequence[int]) -> Value:
     """Unfold axis `dim` into several."""
-    x = as_value(input)
-    axis = axis_of("Unflatten", dim, len(x.shape))
-    return x.reshape(*x.shape[:axis], *unflattened_size, *x.shape[axis + 1 :])
+    return unflatten(input, dim, unflattened_size)
 
 
 class Flatten(Stateless, function=_flatten): ...
 
 
 class Unflatten(Stateless, function=_unflatten): ...
+
+
+class Upsample(Stateless, function=F.interpolate): ...

@@ -134,6 +134,41 @@ class RMSprop(Optimizer):
         return p - lr * direction, *kept
 
 
+class Adadelta(Optimizer):
+    """RMSprop, with each step scaled by the root of a running mean of the earlier steps**2."""
+
+    def __init__(
+        self,
+        params: Iterable[Any],
+        lr: float = 1.0,
+        rho: float = 0.9,
+        eps: float = 1e-6,
+        weight_decay: float = 0,
+    ) -> None:
+        super().__init__(params, {"lr": lr, "rho": rho, "eps": eps, "weight_decay": weight_decay})
+
+    def check(self, group: Group) -> None:
+        super().check(group)
+        if group["rho"] > 1:
+            raise ValueError(f"Adadelta: rho must lie in [0, 1], not {group['rho']}")
+
+    def slots(self, group: Group) -> dict[str, float]:
+        return {"square_avg": 0.0, "acc_delta": 0.0}
+
+    def numbers(self, group: Group, step: int) -> Numbers:
+        rho = group["rho"]
+        return group["lr"], rho, 1 - rho, group["eps"], _if_set(group["weight_decay"])
+
+    @staticmethod
+    def update(p: Data, g: Data, kept: list[Data], *numbers: Any) -> Sequence[Data]:
+        lr, rho, one_minus_rho, eps, weight_decay = numbers
+        g = _decayed(g, p, weight_decay)
+        squares, moves = kept
+        squares = rho * squares + one_minus_rho * g * g
+        delta = sqrt(moves + eps) / sqrt(squares + eps) * g
+        return p - lr * delta, squares, rho * moves + one_minus_rho * delta * delta
+
+
 class Adam(Optimizer):
     """p -= lr * m / sqrt(v), for running means m of g and v of g**2, less their start-up bias."""
 

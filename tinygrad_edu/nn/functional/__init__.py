@@ -11,4 +11,5 @@ from .losses import *  # noqa: F403
 from .normalization import *  # noqa: F403
 from .padding import *  # noqa: F403
 from .pooling import *  # noqa: F403
+from .resizing import *  # noqa: F403
 from .symbols import *  # noqa: F403

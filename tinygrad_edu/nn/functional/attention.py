@@ -21,8 +21,8 @@ def as_bias(name: str, mask: Any, dtype: np.dtype, true_attends: bool) -> Value:
         return in_dtype(mask, dtype)
     if mask.dtype.kind != "b":
         raise TypeError(f"{name}: a mask must be boolean or float, not {mask.dtype}: use .bool()")
-    choices = dtype.type(0), dtype.type(-np.inf)
-    return where(mask, *choices[:: 1 if true_attends else -1])
+    shown, hidden = as_value(0, dtype), as_value(-np.inf, dtype)
+    return where(mask, shown, hidden) if true_attends else where(mask, hidden, shown)
 
 
 def attention_weights(
@@ -32,9 +32,8 @@ def attention_weights(
     scale = max(query.shape[-1], 1) ** -0.5 if scale is None else scale
     scores = ops.matmul(ops.mul(query, scale), ops.transposed(key))
     if is_causal:
-        scores = ops.add(
-            scores, wrap(np.triu(np.full(scores.shape[-2:], -np.inf, scores.dtype), 1))
-        )
+        future = np.triu(np.full(scores.shape[-2:], -np.inf, scores.dtype), 1)
+        scores = ops.add(scores, wrap(future))
     if bias is not None:
         scores = ops.add(scores, bias)
     return ops.softmax(scores, (len(scores.shape) - 1,))
@@ -76,7 +75,8 @@ def scaled_dot_product_attention(
         _check_broadcast(name, q, k, v, () if bias is None else bias.shape)
     if dropout_p:
         return dropout(attention_weights(query, key, bias, is_causal, scale), dropout_p) @ value
-    return _attention(query, key, value, *[bias] * (bias is not None), bool(is_causal), scale)
+    operands = (query, key, value) if bias is None else (query, key, value, bias)
+    return _attention(*operands, bool(is_causal), scale)
 
 
 def _check_broadcast(name: str, q: ops.Shape, k: ops.Shape, v: ops.Shape, mask: ops.Shape) -> None:

@@ -17,6 +17,8 @@ from .losses import paired, reduced, weighted
 
 __all__ = ["cross_entropy", "kl_div", "nll_loss"]
 
+_INT64, _UINT64 = np.dtype(np.int64), np.dtype(np.uint64)
+
 
 def _rows(scores: Value) -> Value:
     """Scores as (rows, classes)."""
@@ -66,6 +68,14 @@ def class_weights(name: str, weight: Any, scores: Value) -> Value | None:
     return weight
 
 
+def by_label(losses: Value, weight: Value | None, labels: Value) -> tuple[Value, Value | None]:
+    """Each row's loss times its label's weight, and those factors."""
+    if weight is None:
+        return losses, None
+    factors = apply(ops.take, weight, labels)
+    return losses * factors, factors
+
+
 def _over_counted(
     name: str, losses: Value, factors: Value | None, counted: Any, shape: ops.Shape, reduction: str
 ) -> Value:
@@ -94,9 +104,6 @@ def _are_ready(logits: Any, labels: Any) -> bool:
         return False
     unsigned = array.view(_UINT64)  # so that a negative label counts as too large
     return unsigned.item(unsigned.argmax()) < shape[1]
-
-
-_INT64, _UINT64 = np.dtype(np.int64), np.dtype(np.uint64)
 
 
 @composite()
@@ -131,12 +138,10 @@ def cross_entropy(
 
     logits, labels, counted, shape = rows_and_labels(name, scores, target, ignore_index)
     losses = apply(ops.cross_entropy, logits, labels)
-    if weight is counted is None and len(shape) == 1 and not label_smoothing:
+    if weight is None and counted is None and len(shape) == 1 and not label_smoothing:
         return reduced(name, losses, reduction)
-    weight, factors = class_weights(name, weight, logits), None
-    if weight is not None:
-        factors = apply(ops.take, weight, labels)
-        losses = losses * factors
+    weight = class_weights(name, weight, logits)
+    losses, factors = by_label(losses, weight, labels)
     if label_smoothing:
         even = as_value(label_smoothing / logits.shape[1], logits.dtype)
         losses = losses * (1 - label_smoothing) + _spread_loss(log_softmax(logits), even, weight)
@@ -166,10 +171,8 @@ def nll_loss(
     """-input[label], for log-probabilities such as `log_softmax` gives."""
     name = "nll_loss"
     scores, labels, counted, shape = rows_and_labels(name, as_float(input), target, ignore_index)
-    losses, factors = -apply(ops.pick, scores, labels), None
-    if (weight := class_weights(name, weight, scores)) is not None:
-        factors = apply(ops.take, weight, labels)
-        losses = losses * factors
+    weight = class_weights(name, weight, scores)
+    losses, factors = by_label(-apply(ops.pick, scores, labels), weight, labels)
     return _over_counted(name, losses, factors, counted, shape, reduction)
 
 

@@ -43,7 +43,7 @@ def _operands(
             f"dividing the first, but got shape {sizes} and groups={groups}"
         )
     images = as_images(name, x, rank)
-    into, out = (sizes[1] * groups, sizes[0])[:: -1 if transposed else 1]
+    into, out = (sizes[0], sizes[1] * groups) if transposed else (sizes[1] * groups, sizes[0])
     if images.shape[1] != into:
         raise ValueError(
             f"{name}({into}, {out}) needs {into} channels, but got {images.shape[1]} in shape "

@@ -8,7 +8,7 @@ from ... import ops
 from ...engine.value import Value, apply
 from ...functions import where
 from ...functions.arguments import as_float
-from .categorical import class_weights, rows_and_labels
+from .categorical import by_label, class_weights, rows_and_labels
 from .losses import paired, reduced
 
 __all__ = ["hinge_embedding_loss", "hinge_loss", "margin_ranking_loss", "multi_margin_loss"]
@@ -65,6 +65,5 @@ def multi_margin_loss(
     scores, labels, _, shape = rows_and_labels(name, as_float(input), target, None)
     shortfalls = (scores - apply(ops.pick, scores, labels).unsqueeze(1) + margin).relu() ** p
     losses = where(labels.unsqueeze(1) != np.arange(scores.shape[1]), shortfalls, 0.0).mean(1)
-    if (weight := class_weights(name, weight, scores)) is not None:
-        losses = losses * apply(ops.take, weight, labels)
+    losses, _ = by_label(losses, class_weights(name, weight, scores), labels)
     return reduced(name, losses.reshape(shape), reduction)

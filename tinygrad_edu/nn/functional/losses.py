@@ -74,6 +74,5 @@ def smooth_l1_loss(input: Any, target: Any, *, reduction: str = "mean", beta: fl
         raise ValueError(f"smooth_l1_loss: beta must be 0 or more, but got {beta}")
     if beta == 0:
         return l1_loss(input, target, reduction=reduction)
-    return reduced(
-        "smooth_l1_loss", _huber("smooth_l1_loss", input, target, beta) / beta, reduction
-    )
+    name = "smooth_l1_loss"
+    return reduced(name, _huber(name, input, target, beta) / beta, reduction)

@@ -13,7 +13,7 @@ from ...engine.value import Value, apply
 from ...functions.arguments import as_float, in_dtype, sizes_of
 from ...functions.views import write
 
-__all__ = ["batch_norm", "group_norm", "layer_norm", "normalize", "rms_norm"]
+__all__ = ["batch_norm", "cosine_similarity", "group_norm", "layer_norm", "normalize", "rms_norm"]
 
 
 def _operands(name: str, input: Any, shape: ops.Shape, **others: Any) -> list[Any]:
@@ -105,6 +105,11 @@ def _channel_means(x: Value) -> Value:
     return ops.mean(means, tuple(range(1, len(means.shape))), True) if len(x.shape) > 2 else means
 
 
+def _rescaled(centred: Value, var: Value, eps: float, weight: Any, bias: Any) -> Value:
+    scale = (var + eps).rsqrt()  # the weight joins it here, where there is one entry per channel
+    return _affine(centred, scale if weight is None else ops.mul(scale, weight), bias)
+
+
 def _follow(running: Value, batch: Value, momentum: float) -> None:
     batch = ops.reshape(batch, running.shape)
     write(running, lambda old: old * (1 - momentum) + batch * momentum)
@@ -132,7 +137,7 @@ def batch_norm(
     if (mean is None) != (var is None) or (mean is None and not training):
         raise ValueError(f"{name} needs running_mean and running_var, or neither and training=True")
     if not training:
-        return _affine((x - mean) * _affine((var + eps).rsqrt(), weight, None), None, bias)
+        return _rescaled(x - mean, var, eps, weight, bias)
 
     count = x.shape[0] * math.prod(x.shape[2:])
     if count < 2:
@@ -140,9 +145,7 @@ def batch_norm(
             f"{name}({x.shape[1]}) needs more than one value per channel in training, but got "
             f"shape {x.shape}: use larger batches (drop_last=True), or call model.eval()"
         )
-    if mean is not None and not (
-        isinstance(running_mean, Value) and isinstance(running_var, Value)
-    ):
+    if not all(isinstance(running, Value | None) for running in (running_mean, running_var)):
         raise TypeError(f"{name} updates the running statistics, so they must be Values")
     mean = _channel_means(x)
     centred = x - mean
@@ -151,10 +154,18 @@ def batch_norm(
         with no_grad():
             _follow(running_mean, mean, momentum)
             _follow(running_var, var * (count / (count - 1)), momentum)
-    return _affine(centred * _affine((var + eps).rsqrt(), weight, None), None, bias)
+    return _rescaled(centred, var, eps, weight, bias)
 
 
 def normalize(input: Any, p: float = 2.0, dim: int = 1, eps: float = 1e-12) -> Value:
     """Scale each vector along `dim` to a p-norm of 1."""
     x = as_float(input)
     return x / x.norm(p, dim, True).clamp(min=eps)
+
+
+def cosine_similarity(x1: Any, x2: Any, dim: int = 1, eps: float = 1e-8) -> Value:
+    """The cosine of the angle between the vectors along `dim`. The two inputs broadcast."""
+    a, b = as_float(x1), as_float(x2)
+    shape = np.broadcast_shapes(a.shape, b.shape)
+    a, b = (normalize(x.broadcast_to(shape), 2, dim, eps) for x in (a, b))
+    return (a * b).sum(dim)

@@ -31,9 +31,8 @@ def pad(
             "padded axis, starting from the last one"
         )
     borders = [(0, 0)] * (len(shape) - len(pad) // 2) + list(zip(pad[::2], pad[1::2]))[::-1]
-    if any(
-        size + min(before, 0) + min(after, 0) < 0 for size, (before, after) in zip(shape, borders)
-    ):
+    cut = [-min(before, 0) - min(after, 0) for before, after in borders]
+    if any(amount > size for amount, size in zip(cut, shape)):
         raise ValueError(f"pad: {tuple(pad)} cuts off more than shape {shape} has")
     if mode == "constant":
         return _with_constant(x, borders, value)

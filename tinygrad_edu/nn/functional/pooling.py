@@ -37,6 +37,13 @@ class _Axis(NamedTuple):
         reach = (count - 1) * self.stride + self.dilation * (self.kernel - 1) + 1
         return self.padding, max(reach - self.size - self.padding, 0)
 
+    def positions(self, count: int) -> np.ndarray:
+        """Where each padded entry is. A window of -inf is won by its first entry, so padding in
+        front stands for the first real entry of the windows that start on it."""
+        before, after = self.border(count)
+        positions = np.arange(-before, self.size + after)
+        return np.where(positions < 0, positions % self.dilation, positions)
+
     def entries(self, count: int, with_padding: bool) -> np.ndarray:
         """How many entries each window's average is over."""
         starts = np.arange(count) * self.stride - self.padding
@@ -75,6 +82,11 @@ class _Windows:
         down, across = map(_Axis.border, self.axes, self.counts)
         return pad(images, across + down, value=value) if any(across + down) else images
 
+    def padded_positions(self) -> Value:
+        """For each padded pixel, its number within its own image and channel."""
+        rows, columns = map(_Axis.positions, self.axes, self.counts)
+        return wrap((rows[:, None] * self.images.shape[3] + columns)[None, None])
+
 
 def _positions(images: Value) -> Value:
     """Each pixel's number within its own image and channel."""
@@ -106,7 +118,7 @@ def _max_pool(rank: int) -> Any:
         """The largest entry of each window. Among equals, the first one gets the gradient."""
         name = f"MaxPool{rank}d"
         w = _Windows(name, rank, input, kernel_size, stride, padding, dilation, ceil_mode)
-        positions = w.padded(_positions(w.images), 0) if return_indices else None
+        positions = w.padded_positions() if return_indices else None
         images = w.padded(w.images, -np.inf)
         return _largest(w.x, rank, images, positions, w.kernel, w.stride, w.dilation)
 

@@ -7,16 +7,15 @@ import numpy as np
 from ... import ops
 from ...engine.value import Value, apply, wrap
 from ...functions import where
-from ...functions.arguments import as_float, as_integers, extremes
+from ...functions.arguments import as_float, as_integers, extremes, outside
 
 __all__ = ["embedding", "one_hot"]
 
 
 def _check_range(name: str, indices: np.ndarray, count: int, option: str) -> None:
-    low, high = extremes(indices)
-    if low < 0 or high >= count:
+    if (stray := outside(indices, count)) is not None:
         raise IndexError(
-            f"{name}: index {low if low < 0 else high} is outside the range 0 to {count - 1}: "
+            f"{name}: index {stray} is outside the range 0 to {count - 1}: "
             f"number the symbols from 0, or raise {option}"
         )
 

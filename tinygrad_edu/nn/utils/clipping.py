@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterable
 
-from ..engine.graph import Node
-from ..engine.storage import as_operand
-from ..engine.value import Value, wrap
-from ..functions import stack, zeros
+from ...engine.graph import Node
+from ...engine.storage import as_operand
+from ...engine.value import Value, wrap
+from ...functions import stack, zeros
 
 Parameters = Value | Iterable[Value]
 

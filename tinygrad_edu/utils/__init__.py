@@ -1,0 +1,5 @@
+"""`utils.data`, so that PyTorch's import lines work."""
+
+from . import data
+
+__all__ = ["data"]
