@@ -44,7 +44,9 @@ _ONES = {np.dtype(kind): np.ones(2**14, kind) for kind in (np.float32, np.float6
 
 
 def _sum(x: Data, axes: Axes, keepdims: bool) -> Data:
-    if type(x) is not np.ndarray or (ones := _ONES.get(x.dtype)) is None or not (axes and x.size):
+    if type(x) is not np.ndarray or len(axes) == x.ndim:
+        return np.add.reduce(x, axes, keepdims=keepdims)
+    if (ones := _ONES.get(x.dtype)) is None or not (axes and x.size):
         return _add_up(x, axes, keepdims)
     # A sum is a product with ones, and BLAS is three times as quick as NumPy's own loops.
     if x.ndim == 2 and axes == (0,) and not keepdims and len(x) <= len(ones):  # a bias's gradient
@@ -52,7 +54,7 @@ def _sum(x: Data, axes: Axes, keepdims: bool) -> Data:
     count, kept = count_of(x, axes), [axis for axis in range(x.ndim) if axis not in axes]
     shape = kept_shape(x.shape, axes) if keepdims else [x.shape[axis] for axis in kept]
     if (rows := x.transpose(*kept, *axes)).flags.c_contiguous:
-        if not kept or count > 1024:  # NumPy adds a long row in pairs, which rounds less
+        if count > 1024:  # NumPy adds a long row in pairs, which rounds less
             return _add_up(x, axes, keepdims)
         return rows.reshape(-1, count).dot(ones[:count]).reshape(shape)
     if count > len(ones):  # one long running total would drift

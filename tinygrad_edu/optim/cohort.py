@@ -15,7 +15,7 @@ from ..engine.storage import Updating, aligned_copy, aligned_empty, computed
 from ..engine.value import Value, wrap
 from ..ops import Data, settle
 
-BLOCK = 16384  # entries
+BLOCK = 32768  # entries
 Formula = Callable[..., Sequence[Data]]
 State = dict[Value, dict[str, Any]]
 _data_of = attrgetter("_data")
