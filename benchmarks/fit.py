@@ -25,6 +25,7 @@ from tinygrad_edu.bench.text import duration, table
 from tinygrad_edu.bench.workloads import LEARNING_RATE, WORKLOADS, Workload
 
 Epoch = Callable[[], float | None]
+SEQUENTIAL = ("mlp", "cnn")  # the kinds that can be written as an nn.Sequential
 CHECKED_EPOCH = 2  # the contenders' losses must agree after it; later, rounding drives them apart
 
 
@@ -46,13 +47,21 @@ def loss_and_labels(y: np.ndarray) -> tuple[Callable[..., Any], np.ndarray]:
     return (F.cross_entropy, y.ravel()) if y.shape[1] == 1 else (of_sequences, y)
 
 
+def network(workload: Workload, sequential: bool) -> tg.nn.Module:
+    """The workload's Module subclass, or its layers in a Sequential, whose Python `fit` skips."""
+    model, nn = build(tg, workload), tg.nn
+    if not sequential:
+        return model
+    if workload.kind == "cnn":
+        blocks = [each for conv in model.convs for each in (conv, nn.ReLU(), nn.MaxPool2d(2))]
+        return nn.Sequential(*blocks, nn.Flatten(), model.head)
+    return nn.Sequential(*[each for layer in model.layers for each in (layer, nn.ReLU())][:-1])
+
+
 def ours(workload: Workload, sequential: bool = False) -> Epoch:
     """One long `fit`, in a thread that waits after each epoch for its next turn."""
     turns, losses = SimpleQueue[None](), SimpleQueue[float | None]()
-    model, (X, y) = build(tg, workload), dataset(workload)
-    if sequential:
-        layers = [each for layer in model.layers for each in (layer, tg.nn.ReLU())]
-        model = tg.nn.Sequential(*layers[:-1])
+    model, (X, y) = network(workload, sequential), dataset(workload)
     optimizer = tg.optim.Adam(model.parameters(), LEARNING_RATE)
 
     def pause(epoch: int) -> float:
@@ -131,7 +140,7 @@ def with_jax(workload: Workload) -> Epoch:
 
 
 CONTENDERS = [
-    Contender("sequential", "benchmarks.fit:ours_as_sequential", ("mlp",), ()),
+    Contender("sequential", "benchmarks.fit:ours_as_sequential", SEQUENTIAL, ()),
     Contender("subclass", "benchmarks.fit:ours", NETWORKS, ()),
     Contender("torch", "benchmarks.fit:with_torch", NETWORKS, ("torch",)),
     Contender("jax", "benchmarks.fit:with_jax", NETWORKS, ("jax", "optax")),

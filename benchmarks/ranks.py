@@ -1,4 +1,4 @@
-"""Time `fit` on single-threaded ranks against one of them alone, and the exchange between them.
+"""Time `fit` on one rank and on all of them, in alternating rounds, and time the exchanges.
 
 OMP_NUM_THREADS=1 mpiexec -n 2 python -m benchmarks.ranks [WORKLOAD ...]
 """
@@ -6,33 +6,36 @@ OMP_NUM_THREADS=1 mpiexec -n 2 python -m benchmarks.ranks [WORKLOAD ...]
 import argparse
 import math
 import time
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from statistics import median
 from typing import Any
 
 import numpy as np
 
 import tinygrad_edu as tg
-from tinygrad_edu.bench.contenders import CASES
-from tinygrad_edu.bench.networks import build
+from tinygrad_edu.bench.contenders import CASES, NETWORKS
 from tinygrad_edu.bench.text import duration, table
-from tinygrad_edu.bench.workloads import LEARNING_RATE, Workload
+from tinygrad_edu.bench.workloads import LEARNING_RATE, WORKLOADS, Workload
 
-from .fit import batches_in, dataset, loss_and_labels
+from .fit import SEQUENTIAL, batches_in, dataset, loss_and_labels, network
 
-ROUNDS, WARM_EPOCHS, TIMED_EPOCHS = 15, 2, 5
+ROUNDS, WARM_EPOCHS, TIMED_EPOCHS = 21, 2, 3
+FORMS = ("sequential", "subclass", "eager")
 
 
-def step_time(workload: Workload, distributed: bool, compile: bool) -> float:
+def step_time(workload: Workload, form: str, distributed: bool) -> float:
     """Seconds for a step of one `fit`, from its median epoch once it has compiled."""
-    model, (X, y), stamps = build(tg, workload), dataset(workload), []
+    model, (X, y), stamps = network(workload, form == "sequential"), dataset(workload), []
     optimizer = tg.optim.Adam(model.parameters(), LEARNING_RATE)
     clock = tg.optim.lr_scheduler.LambdaLR(
         optimizer, lambda _: stamps.append(time.perf_counter()) or 1.0
     )
     loss, y = loss_and_labels(y)
-    options = {"schedule": clock, "distributed": distributed, "compile": compile, "progress": False}
-    tg.fit(model, X, y, loss, optimizer, WARM_EPOCHS + TIMED_EPOCHS, workload.batch, **options)
+    options = {"distributed": distributed, "compile": form != "eager", "progress": False}
+    epochs = WARM_EPOCHS + TIMED_EPOCHS
+    tg.fit(model, X, y, loss, optimizer, epochs, workload.batch, schedule=clock, **options)
     return median(np.diff(stamps)[-TIMED_EPOCHS:]) / batches_in(workload)
 
 
@@ -43,9 +46,20 @@ def rest_until_all_arrive(ranks: Any) -> None:
         time.sleep(0.02)
 
 
+def speed_up(ranks: Any, timed: Callable[[bool], float], rounds: int) -> list[str]:
+    alone, together = [], []
+    for _ in range(rounds):
+        alone.append(math.nan if ranks.rank else timed(False))
+        rest_until_all_arrive(ranks)
+        together.append(timed(True))
+    low, middle, high = np.percentile(np.divide(alone, together), [25, 50, 75])
+    times = [duration(median(each)) for each in (alone, together)]
+    return [*times, f"{middle:.2f}x ({low:.2f}-{high:.2f})"]
+
+
 def sum_time(ranks: Any, entries: int) -> float:
     array, times = np.zeros(entries, np.float32), []
-    for _ in range(50):
+    for _ in range(100):
         ranks.wait()
         start = time.perf_counter()
         ranks.total(array)
@@ -53,49 +67,32 @@ def sum_time(ranks: Any, entries: int) -> float:
     return median(times)
 
 
-def measure(ranks: Any, workload: Workload, compile: bool) -> list[str]:
-    alone, together = [], []
-    for _ in range(ROUNDS):
-        alone.append(math.nan if ranks.rank else step_time(workload, False, compile))
-        rest_until_all_arrive(ranks)
-        together.append(step_time(workload, True, compile))
-    ratios = np.divide(alone, together)
-    entries = sum(weight.size for weight in workload.weights().values())
-    return [
-        workload.name,
-        str(workload.batch),
-        duration(median(alone)),
-        duration(median(together)),
-        f"{np.median(ratios):.2f}x ({ratios.min():.2f}-{ratios.max():.2f})",
-        f"{4 * entries / 1000:,.0f} kB",
-        duration(sum_time(ranks, entries)),
-    ]
-
-
 def main() -> None:
+    names = [workload.name for workload in WORKLOADS if workload.kind in NETWORKS]
     parser = argparse.ArgumentParser("python -m benchmarks.ranks", description=__doc__)
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", default=["cnn"])
-    parser.add_argument("--eager", action="store_true", help="do not compile")
+    parser.add_argument("--form", choices=FORMS, action="append", help="by default, all three")
     parser.add_argument("--batch", type=int, help="rows in a batch, for all the ranks together")
+    parser.add_argument("--rounds", type=int, default=ROUNDS)
     args = parser.parse_args()
-    if unknown := set(args.workloads) - set(CASES):
+    if unknown := set(args.workloads) - set(names):
         parser.error(f"there is no workload {min(unknown)!r}")
     if (ranks := tg.training.world()).size == 1:
         parser.error("start it with mpiexec -n 2")
-    workloads = [replace(CASES[n], batch=args.batch or CASES[n].batch) for n in args.workloads]
-    rows = [measure(ranks, workload, not args.eager) for workload in workloads]
-    latency = sum_time(ranks, 1)
+
+    steps, sums = [], [["one number", "4 B", duration(sum_time(ranks, 1))]]
+    for name in args.workloads:
+        workload = replace(CASES[name], batch=args.batch or CASES[name].batch)
+        for form in args.form or FORMS:
+            if form != "sequential" or workload.kind in SEQUENTIAL:
+                cells = speed_up(ranks, partial(step_time, workload, form), args.rounds)
+                steps.append([name, str(workload.batch), form, *cells])
+        entries = sum(weight.size for weight in workload.weights().values())
+        sums.append([name, f"{4 * entries / 1000:,.0f} kB", duration(sum_time(ranks, entries))])
     if not ranks.rank:
-        header = [
-            "workload",
-            "batch",
-            "1 rank",
-            f"{ranks.size} ranks",
-            "speed-up",
-            "gradients",
-            "their sum",
-        ]
-        print(table(header, rows), f"\nThe sum of one number takes {duration(latency)}.")
+        times = ["1 rank", f"{ranks.size} ranks", "speed-up (quartiles)"]
+        print(table(["workload", "batch", "form", *times], steps), end="\n\n")
+        print(table(["gradients", "size", "their sum"], sums))
 
 
 if __name__ == "__main__":

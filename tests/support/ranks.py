@@ -10,6 +10,7 @@ import sys
 import sysconfig
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
@@ -17,6 +18,7 @@ import tinygrad_edu as tg
 import tinygrad_edu.nn.functional as F
 from tests.support.training import blobs, mlp, quiet_fit
 from tinygrad_edu import data, nn, optim
+from tinygrad_edu.compiler.replay import Replay
 
 MPIEXEC = Path(sysconfig.get_path("scripts"), "mpiexec")
 X, y = blobs(101)  # in batches of 25 the last has one row, so some ranks get none
@@ -162,6 +164,18 @@ def compiled(distributed, **options):
     return fitted(distributed, X=X[:100], y=y[:100], compile=distributed, **options)
 
 
+def replayed(distributed, rows=101, batch_size=51, hook_on_rank_1=False):
+    """Built-in parts, whose Python is skipped from the third epoch on, unless a rank has a hook."""
+    model = mlp(seed()).double()
+    if hook_on_rank_1 and seed() == 1:
+        model.register_forward_hook(lambda *_: None)
+    options = {"epochs": 4, "batch_size": batch_size, "l2": 1, "compile": distributed}
+    with mock.patch.object(Replay, "__call__", autospec=True, side_effect=Replay.__call__) as calls:
+        history = quiet_fit(model, X[:rows], y[:rows], distributed=distributed, **options)
+    assert calls.call_count == (4 if distributed and not hook_on_rank_1 else 0)
+    return results(model, history)
+
+
 def diverging(distributed, loss):
     """Row 60 alone gives NaN: in the loss, or only in the gradient."""
     model = mlp(seed()).double()
@@ -187,7 +201,9 @@ CASES = {
     "missing gradients": experts,
     "loader": loader,
     "batch norm": partial(fitted, model=with_norms, batch_size=33, validation=VALIDATION),
-    "compiled": partial(compiled, l2=1),
+    "replayed, 51 and then 50 rows": replayed,
+    "replayed, with empty shares": partial(replayed, rows=52),
+    "a hook on one rank": partial(replayed, hook_on_rank_1=True),
     "compiled sum": partial(compiled, loss=lambda *pair: F.cross_entropy(*pair) * 2),
     "own loop": own_loop,
     "own loop under jit": partial(own_loop, compiled=True),
@@ -227,6 +243,8 @@ def refusals(rank):
         parallel.backward(X[rank::3][:30], y[rank::3][:30])
     except ValueError as error:
         own_batches = str(error)
+    optimizer = optim.SGD(model.parameters())
+    drawing = optim.lr_scheduler.LambdaLR(optimizer, lambda _: tg.rand(1 + rank).numel() and 1.0)
     return {
         "in training set": refused(X=X + rank),
         "in training set: give": refused(X=data.DataLoader(part, 32)),
@@ -234,6 +252,7 @@ def refusals(rank):
         "in weights": refused(nn.Linear(4, 3 + rank)),
         "other outputs on rank 1": refused(nn.Sequential(nn.Linear(4, 3), nn.ELU(1.0 + rank))),
         "OwnNorm, which has its own forward": refused(nn.Sequential(mlp(), OwnNorm(3))),
+        "in random state": refused(model, optimizer=optimizer, schedule=drawing),
         "different batches": own_batches,
     }
 

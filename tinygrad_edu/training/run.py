@@ -8,14 +8,14 @@ from typing import Any
 
 from ..compiler.replay import Replaying
 from ..engine.modes import no_grad
-from ..engine.random import same_draws
+from ..engine.random import generator, same_draws
 from ..engine.value import Value
 from ..nn import Module
 from ..optim import Optimizer
 from . import snapshots
 from .built_in import is_built_in
 from .compiling import CompiledIfItRepays, training_gain
-from .distributed import Alone, DataParallel
+from .distributed import Alone, DataParallel, Ranks, ReplayingShare
 from .history import History
 from .metrics import Evaluation, Metrics
 from .penalty import l2_penalty
@@ -56,12 +56,9 @@ class Run:
     def __post_init__(self) -> None:
         self.weights = Weights(self.model, self.optimizer)
         self.penalty = l2_penalty(self.model, self.l2, self.rows) if self.l2 else None
-        if self.ranks.size > 1:
-            backward = DataParallel(self.model, self.loss, self.optimizer).backward
-            step = shared_step(backward, self.optimizer, self.penalty)
-        else:
-            step = training_step(self.model, self.loss, self.optimizer, self.penalty)
-        self.jitted = Replaying(step, bool(self.compile), self.optimizer)
+        built_in = is_built_in(self.model, self.loss, self.optimizer, self.batches)
+        self.built_in = all(self.ranks.from_each(built_in))  # one rank may have a hook of its own
+        self.jitted = self._jitted_step()
         gain = partial(_agreed_gain, self.ranks)
         self.step = CompiledIfItRepays(self.jitted, self.batches, self.epochs, self.compile, gain)
         self.evaluations = {
@@ -83,15 +80,24 @@ class Run:
         self.loss_sum, self.rows_seen, self.first_rate = 0.0, 0, 0.0  # of the epoch under way
         self.best_weights: Any = None
 
+    def _jitted_step(self) -> Replaying:
+        if not isinstance(self.ranks, Ranks):
+            step = training_step(self.model, self.loss, self.optimizer, self.penalty)
+            return Replaying(step, bool(self.compile), self.optimizer)
+        parallel = DataParallel(self.model, self.loss, self.optimizer)
+        parallel._in_lockstep = self.built_in
+        step = shared_step(parallel.backward, self.optimizer, self.penalty)
+        return ReplayingShare(step, bool(self.compile), self.optimizer, self.ranks)
+
     def advance(self) -> Iterator[None]:
         """Train to the end, pausing after each step."""
         step_for = self.step.for_rows
         schedule = self.schedule if self.schedule_every == "step" else None
-        built_in = is_built_in(self.model, self.loss, self.optimizer, self.batches)
-        built_in &= self.ranks.size == 1  # the exchanges between ranks are Python
         self.optimizer.zero_grad()
         while self.history.epochs < self.epochs and not self.history.stopped_early:
-            self.jitted.trusted = built_in and self.history.epochs > 0  # every row is checked
+            self.jitted.trusted = self.built_in and self.history.epochs > 0  # every row is checked
+            if self.built_in and self.ranks.size > 1:  # the steps will not compare their batches
+                self.ranks.check_same("fit", {"random state": generator().bit_generator.state})
             if self.schedule and not self.rows_seen:
                 self.first_rate = float(self.optimizer.param_groups[0]["lr"])
             for batch in self.batches:

@@ -46,6 +46,7 @@ class DataParallel:
         self._parameters: list[Any] = [*model.parameters(), *weights.outside]
         self._norms = batch_norms(model) if self.size > 1 else []
         self._latest: Value | None = None  # the last call's loss
+        self._in_lockstep = False  # `fit` may know that every rank would give the same notes
         shapes = [(p.shape, p.dtype, p.requires_grad) for p in self._parameters]
         self.ranks.check_same(
             "DataParallel", {"weights": shapes, "optimizer": repr(type(optimizer))}
@@ -102,7 +103,8 @@ class DataParallel:
         """Check that all had one batch, and find the parameters that have a gradient anywhere."""
         checksum = zlib.crc32(np.ascontiguousarray(as_value(targets)._array()).data)
         notes = np.array([checksum, drew, *map(_has_gradient, self._parameters)], np.int64)
-        checksums, any_drew, *used = self.ranks.total(notes).tolist()
+        summed = notes * self.size if self._in_lockstep else self.ranks.total(notes)
+        checksums, any_drew, *used = summed.tolist()
         if checksums != checksum * self.size:
             raise ValueError(
                 "the ranks were given different batches: give each of them the whole batch, from "
