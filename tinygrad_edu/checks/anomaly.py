@@ -33,7 +33,7 @@ def _finite(data: Data) -> bool:
 
 def _evidence(result: Data, operands: Sequence[Data]) -> str:
     """The first entry that is not finite, and what the operands hold there."""
-    at = tuple(np.argwhere(~np.isfinite(result))[0])
+    at = tuple(np.argwhere(~np.isfinite(result))[0].tolist())
     words = number(np.asarray(result)[at])
     if at:
         words += f" at {entry(at)}"

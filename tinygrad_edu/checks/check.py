@@ -13,8 +13,9 @@ from ..reading.text import listed
 from .diagnosis.autograd import Autograd
 from .differences import precision_of
 from .evidence import Evidence
-from .measuring import Measured, Meter
-from .problem import Point, Problem, Traced
+from .forms import Point
+from .measuring import Measured, Meter, rounds_to_float32
+from .problem import Problem, Traced
 
 
 class Check:
@@ -23,15 +24,13 @@ class Check:
     def __init__(self, problem: Problem, point: Point, rtol: float | None) -> None:
         self.problem, self.point = problem, point
         traced = problem.trace(point)
-        first, self.by_hand = problem.by_hand(point), problem.by_hand(point)
+        _, first = problem.by_hand(point)
+        self.own_cost, self.by_hand = problem.by_hand(point)
         self.repeatable = same_numbers(first, self.by_hand)
         self.autograd = self._autograd(traced) if traced else None
         self.loss = self._steady_loss(traced)
-        if not self.autograd and (extra := [name for name in self.by_hand if name not in point]):
-            raise ValueError(
-                f"compare: manual has {listed(extra)}, but the parameters are {listed(point, 12)}, "
-                "and loss_fn gives no graph in which to look for intermediates"
-            )
+        if not self.autograd:
+            self._vet_plain_loss()
         precision = max(problem.precision, problem.loss_precision)
         self.rtol = rtol or max(1e-6, precision ** (2 / 3))
         self.noise = max(100 * precision, 1e-12)  # relative to the terms that a gradient adds up
@@ -39,13 +38,42 @@ class Check:
         self.measured: dict[str, Measured] = {}
         self.computed: Point = {}  # by autograd
         self.disputed: list[str] = []  # where finite differences contradict it
+        self.ignores_guards = False
         if self.autograd:
-            self.computed = {
-                k: np.zeros_like(x) for k, x in point.items()
-            } | self.autograd.gradients()
-            sizes = dict.fromkeys(point, 0.0) | self.autograd.sensitivities()
-            evidence = self._against(self.computed, {k: self.noise * x for k, x in sizes.items()})
-            self.evidence = self.autograd.allowing_kinks(evidence, precision)
+            self._hold_to(self.autograd, precision)
+
+    def _hold_to(self, autograd: Autograd, precision: float) -> None:
+        """Set the learner's numbers against autograd's, allowing for the usual conventions."""
+        zeros = {name: np.zeros_like(x) for name, x in self.point.items()}
+        self.computed = zeros | autograd.gradients()
+        sizes = dict.fromkeys(zeros, 0.0) | autograd.sensitivities()
+        rounding = {name: self.noise * size for name, size in sizes.items()}
+        self.evidence = autograd.allowing_kinks(self._against(self.computed, rounding), precision)
+        if self.evidence.wrong and (bare := autograd.without_guards()):
+            evidence = self._against(zeros | bare.gradients(), rounding)
+            evidence = bare.allowing_kinks(evidence, precision)
+            if len(evidence.wrong) <= len(self.evidence.wrong):
+                self.autograd, self.evidence, self.ignores_guards = bare, evidence, True
+
+    def _vet_plain_loss(self) -> None:
+        """What a graph would have shown, found by calling the loss."""
+        problem, point = self.problem, self.point
+        if extra := [name for name in self.by_hand if name not in point]:
+            raise ValueError(
+                f"compare: manual has {listed(extra)}, but the parameters are {listed(point, 12)}, "
+                "and loss_fn gives no graph in which to look for intermediates"
+            )
+        far = ({k: sign * (1 + abs(x)) for k, x in point.items()} for sign in (1, -1))
+        if all(problem.loss_or_nan(other) == self.loss for other in far):
+            raise self._unused()
+        if rounds_to_float32(problem, point):
+            problem.loss_precision = max(problem.loss_precision, precision_of([np.dtype("f4")]))
+
+    def _unused(self) -> ValueError:
+        return ValueError(
+            f"compare: the loss does not depend on {listed(self.point, 4, 'or')}: compute it from "
+            "loss_fn's arguments, or give it none and pass the very arrays or Values that it reads"
+        )
 
     def _steady_loss(self, traced: Traced | None) -> float:
         first = traced.loss.item() if traced else self.problem.loss(self.point)
@@ -67,10 +95,7 @@ class Check:
         names = Names(graph, traced.variables)
         nodes = {name: node for name, node in traced.leaves.items() if node in graph.uses}
         if not nodes:
-            raise ValueError(
-                f"compare: the loss does not depend on {listed(self.point, 4, 'or')}: "
-                "compute it from the arguments that loss_fn is given"
-            )
+            raise self._unused()
         try:
             nodes |= {name: names.find(name) for name in self.by_hand if name not in self.point}
         except ValueError as error:

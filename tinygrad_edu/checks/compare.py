@@ -11,10 +11,10 @@ from ..reading.sizes import typical
 from ..reading.text import listed
 from .check import Check, same_numbers
 from .comparison import Comparison, Row, verdict_on
-from .diagnosis.arrays import wrong_regions
 from .diagnosis.diagnose import Diagnosis
+from .diagnosis.regions import wrong_regions
 from .evidence import Arrays
-from .notes import notes_on
+from .notes import leads, notes_on
 from .problem import Problem
 
 
@@ -37,13 +37,19 @@ def compare(
     if rtol is not None and not 0 < rtol < 1:
         raise ValueError(f"compare: rtol must lie between 0 and 1, but got {rtol}")
     problem = Problem(loss_fn, params, manual)
+    report = _compare(problem, rtol)
+    problem.hand_back()
+    return report
+
+
+def _compare(problem: Problem, rtol: float | None) -> Comparison:
     check = Check(problem, problem.point, rtol)
     check.measure()
     if check.evidence.wrong and check.autograd and check.autograd.anatomy.has_sample_variance:
         check = _as_numpy_code(check, rtol) or check
     wrong = check.evidence.wrong
     flat = any(x.size > 1 and np.ptp(x) == 0 for x in problem.point.values())
-    worth_another = callable(manual) and check.repeatable and (flat or not wrong)
+    worth_another = callable(problem.manual) and check.repeatable and (flat or not wrong)
     if not (worth_another and (second := _second_opinion(check, rtol))):
         return _report(check)
     report, why = _report(second), "whose equal entries can hide a mistake"
@@ -73,7 +79,10 @@ def _as_numpy_code(first: Check, rtol: float | None) -> Check | None:
 def _second_opinion(first: Check, rtol: float | None) -> Check | None:
     """The check at random parameters nearby, if it finds a mistake, and no less than the first."""
     random, point = np.random.default_rng(0), {}
+    # Tiny weights keep a tanh nearly straight, which hides mistakes in its slope.
+    room = first.autograd.anatomy.room_to_grow if first.autograd else 1.0
     for name, x in first.point.items():
+        x = x * max(min(room, 0.5 / (typical(x) or 1)), 1)
         noise = random.uniform(0.1, 0.3, x.shape) * random.choice([-1, 1], x.shape)
         point[name] = np.asarray(np.where(x == 0, noise * (typical(x) or 1), x * (1 + noise)))
     try:
@@ -122,6 +131,8 @@ def _report(check: Check) -> Comparison:
         report.causes.append(replace(cause, clause=clause, verdict=report.verdict))
     if not report.causes and (regions := wrong_regions(evidence)):
         report.notes.insert(0, f"the wrong entries are {listed(regions)}.")
+    if not report.causes:
+        report.notes[:0] = leads(check, max(report.rows[name].error for name in report.wrong))
     if diagnosis.cut_short:
         report.notes.append("the graph is too large to try every mistake on: use a smaller one.")
     return report

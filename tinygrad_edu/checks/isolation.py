@@ -1,6 +1,6 @@
 """Calling a user's function at other numbers, with nothing changed afterwards."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import numpy as np
@@ -10,7 +10,7 @@ from ..engine.modes import using
 from ..engine.random import same_draws
 from ..engine.storage import to_data
 from ..engine.value import Value
-from ..functions.views import restoring
+from ..functions.writes import restoring
 
 
 @contextmanager
@@ -19,6 +19,19 @@ def leaving_no_trace(*values: Value) -> Iterator[None]:
     random stream are as they were."""
     with restoring(*values), same_draws(), using(grad=True, needs_graph=True):
         yield
+
+
+@contextmanager
+def holding(arrays: Mapping[str, np.ndarray], numbers: Mapping[str, np.ndarray]) -> Iterator[None]:
+    """Inside, each of the user's arrays holds other numbers, in place."""
+    before = {name: array.copy() for name, array in arrays.items()}
+    try:
+        for name, array in arrays.items():
+            array[...] = numbers[name]
+        yield
+    finally:
+        for name, array in arrays.items():
+            array[...] = before[name]
 
 
 def make_leaf(value: Value, array: np.ndarray) -> Node:

@@ -8,7 +8,8 @@ import numpy as np
 
 from ..reading.sizes import entry_at, norm
 from .differences import Estimate, Line, sampled_entries
-from .problem import Point, Problem
+from .forms import Point
+from .problem import Problem
 
 SECONDS = 1.0  # of CPU time for the entries, or twice that to get to a hundred of them
 _KINK = Estimate(math.nan, 0.0)
@@ -19,6 +20,18 @@ class Measured(NamedTuple):
     error: float  # about how far they may be off, as a norm
     kinks: int
     sampled: bool
+
+
+def rounds_to_float32(problem: Problem, point: Point) -> bool:
+    """Whether the loss casts to float32 somewhere inside, though it returns a float64.
+
+    Over tiny steps a smooth loss is a parabola, so its third differences are its rounding errors.
+    """
+    random = np.random.default_rng(0)
+    step = {name: 3e-7 * x * random.normal(size=x.shape) for name, x in point.items()}
+    points = ({name: x + t * step[name] for name, x in point.items()} for t in range(8))
+    losses = list(map(problem.loss_or_nan, points))
+    return bool(np.median(abs(np.diff(losses, 3))) > 1e-10 * abs(losses[0]) > 0)
 
 
 class Meter:
@@ -33,12 +46,8 @@ class Meter:
         x = self.point[name]
 
         def moved(t: float) -> float:
-            if not t:
-                return self.loss
-            try:
-                return self.problem.loss({**self.point, name: x + t * direction})
-            except (ValueError, ArithmeticError):  # the step left the function's domain
-                return math.nan
+            point = {**self.point, name: x + t * direction}
+            return self.problem.loss_or_nan(point) if t else self.loss
 
         line = Line(moved, norm(x * direction), self.problem.loss_precision)
         slope, error = line.central(), 10 * line.rounding(line.step)

@@ -1,5 +1,6 @@
 """What else the reader of a comparison should know: conventions, and what was not checked."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,10 +14,31 @@ def notes_on(check: Check) -> list[str]:
     return notes if check.evidence.wrong else [*notes, *_on_what_cannot_show(check)]
 
 
+def leads(check: Check, error: float) -> Iterator[str]:
+    """Where to look when no cause was found, and the largest relative error is `error`."""
+    if check.autograd and (crossed := check.autograd.anatomy.crossed_vectors):
+        node = crossed[0]
+        yield (
+            f"in the loss, {check.autograd.names.describe(node)} broadcasts a column against a "
+            f"row, to shape {node.output.shape}. If that is not meant, the mistake is in loss_fn."
+        )
+    if error < 1e-4:
+        yield (
+            f"the relative error is only {error:.0e}. Rounding in float32 gives as much, and so "
+            "does a guard as in log(p + 1e-8): a larger rtol accepts that."
+        )
+
+
 def _on_the_gradients(check: Check) -> Iterator[str]:
     evidence = check.evidence
     if not check.repeatable:
         yield "manual gave other numbers when called again. These are from the second call."
+    cost = check.own_cost
+    if cost is not None and not math.isclose(cost, check.loss, rel_tol=1e-4, abs_tol=1e-6):
+        yield (
+            f"manual gives a cost of {cost:.6g}, but loss_fn gives {check.loss:.6g}: compare the "
+            "forward passes first."
+        )
     for name in evidence.by_hand:
         given, shape = check.by_hand[name], evidence.truth[name].shape
         if name in evidence.wrong and len(bad := np.argwhere(~np.isfinite(given))):
@@ -37,6 +59,11 @@ def _on_the_gradients(check: Check) -> Iterator[str]:
         )
     if check.autograd and check.autograd.conventions:
         yield "you take another slope for ReLU at 0 than autograd does. Either is fine."
+    if check.ignores_guards:
+        yield (
+            "the loss has a guard, as in log(p + 1e-8). A textbook's gradient leaves it out, so "
+            "yours was held to the loss without it."
+        )
 
 
 def _on_the_standard(check: Check) -> Iterator[str]:

@@ -29,6 +29,12 @@ class Edge(NamedTuple):
         return shares_of(self.node, g, inputs, slots=[self.slot])[self.slot]
 
 
+def op_of(node: Node) -> Primitive:
+    """The op of a node that is known not to be a leaf."""
+    assert node.op
+    return node.op
+
+
 def edges_of(node: Node) -> list[Edge]:
     """The operands that are tracked. The others are constants."""
     return [Edge(node, slot) for slot, parent in enumerate(node.parents) if type(parent) is Node]
@@ -164,8 +170,8 @@ class Graph:
                 values[node] = node.op(*inputs_with(node, values))
         return values
 
-    def rebuilt(self, run: Callable[[Primitive, list[Any]], Value]) -> tuple["Graph", dict]:
-        """A graph on the same leaves, with `run(op, arguments)` for each op; and each old node's
+    def rebuilt(self, run: Callable[[Node, list[Any]], Value]) -> tuple["Graph", dict]:
+        """A graph on the same leaves, with `run(node, arguments)` for each op; and each old node's
         new one."""
         values: dict[Node, Value] = {}
         with using(**DEFAULT._asdict()):
@@ -177,5 +183,5 @@ class Graph:
                 for slot, constant in constants_of(node).items():
                     arguments[slot] = wrap(constant)
                     arguments[slot].name = node.parents[slot]
-                values[node] = run(node.op, arguments)
+                values[node] = run(node, arguments)
         return Graph(values[self.root]), {old: value._node for old, value in values.items()}

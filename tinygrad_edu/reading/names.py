@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +14,7 @@ from ..engine.value import Value
 from ..nn import Module
 from ..ops import dtype_of, shape_of
 from .activations import Activation, activations
-from .graph import Graph, edges_of, parents_of
+from .graph import Graph, edges_of, op_of, parents_of
 from .modules import module_calls, module_paths
 from .symbols import WRITER, Symbol, Writer
 from .text import listed, number
@@ -124,8 +124,7 @@ class Names:
 
     def formula(self, node: Node) -> str:
         """How the node was computed from its operands: `a1 @ W2`."""
-        assert node.op
-        return WRITER.apply(node.op, tuple(self.operands(node, WRITER))).text
+        return WRITER.apply(op_of(node), tuple(self.operands(node, WRITER))).text
 
     @cached_property
     def activations(self) -> list[Activation]:
@@ -174,3 +173,21 @@ class Names:
             else:
                 words += map(self.describe, group)
         return listed(words, 5) if len(alike) <= 30 else f"{words[0]} and {len(chosen) - 1} more"
+
+
+class RebuiltNames(Names):
+    """The names of one graph, carried over to another that was rebuilt from it."""
+
+    def __init__(self, graph: Graph, original: Names, new: Mapping[Node, Node]) -> None:
+        super().__init__(graph, original.variables)
+        self.original = original
+        self.old = {node: old for old, node in new.items()}
+        self.given = {new[node]: name for node, name in original.given.items()}
+        self.stems = {new[node]: stem for node, stem in original.stems.items()}
+        self._names |= self.given
+
+    def describe(self, node: Node) -> str:
+        if node in self.old:
+            return self.original.describe(self.old[node])
+        outer = next(n for n in self.graph.after([node]) if n in self.old)
+        return f"the `{node.op}` inside {self.original.describe(self.old[outer])}"

@@ -13,6 +13,7 @@ import numpy as np
 
 from ..engine.graph import Node, next_order
 from ..engine.value import Value
+from ..nn import Module
 
 _PACKAGE = Path(__file__).parents[1]
 _LIBRARIES = (f"{_PACKAGE}{os.sep}", f"{Path(np.__file__).parent}{os.sep}")
@@ -58,9 +59,11 @@ def _chosen(scope: Mapping[str, Any]) -> list[tuple[str, Any]]:
 
 
 def _with_items(variables: list[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
-    """The variables, and then what their lists and dicts hold: `hs[3]`, or a cache's `Z1`."""
+    """The variables, and then what they hold: `hs[3]`, a cache's `Z1`, `self.z2`."""
     yield from variables
     for name, x in variables:
+        if name == "self" and not isinstance(x, Module):
+            x = getattr(x, "__dict__", None)
         if type(x) in (dict, list, tuple):
             items = x.items() if type(x) is dict else enumerate(x)
             for key, item in islice(items, _MOST_ITEMS):

@@ -12,7 +12,7 @@ from ...engine.graph import Node
 from ...ops import Data
 from ...reading.activations import Activation
 from ...reading.graph import Edge, Graph, constants_of, edges_of, parents_of
-from ...reading.sizes import norm
+from ...reading.sizes import norm, typical
 
 MOVES = (ops.identity, ops.reshape, ops.permute, ops.slice_, ops.cast, ops.cat, ops.broadcast_to)
 _SUMS = (*MOVES, ops.add, ops.sub, ops.neg, ops.sum_, ops.mean)
@@ -32,12 +32,14 @@ class OutputError(NamedTuple):
 
 def is_mask(x: Data) -> bool:
     """Zeros and one other number, as in a dropout mask or one-hot labels."""
-    return np.size(x) > 1 and bool(np.all((x == 0) | (x == np.max(x)))) and np.max(x) > 0
+    return bool(np.size(x) > 1 and np.all((x == 0) | (x == np.max(x))) and np.max(x) > 0)
 
 
 def is_square(node: Node) -> bool:
+    if node.op is ops.power_by:
+        return bool(node.inputs[1] == 2)
     parents = parents_of(node)
-    return node.op is ops.power_by or (node.op is ops.mul and parents[:1] == parents[1:])
+    return node.op is ops.mul and parents[:1] == parents[1:]
 
 
 def scale_of(node: Node) -> float | None:
@@ -99,8 +101,8 @@ class Anatomy:
         graph = self.graph
 
         def selects(node: Node) -> bool:
-            masked = node.op is ops.mul and any(map(is_mask, constants_of(node).values()))
-            return masked or node.op in (*MOVES, ops.where, ops.take, ops.overwrite, ops.put)
+            picks = node.op in (*MOVES, ops.where, ops.take, ops.overwrite, ops.put)
+            return picks or (node.op is ops.mul and scale_of(node) is not None)
 
         held, summed, found = self._holders(selects), set[Node](), []
         for node in reversed(graph.nodes):
@@ -233,11 +235,12 @@ class Anatomy:
         for edge in self.weight_edges:
             if (axis := self.example_axis(edge)) is not None:
                 sizes[self.graph.shape(edge.node)[axis]] += 1
-        if (errors := self.output_errors) and (errors[1:] or errors[0].target.ndim > 1):
+        m, errors = max(sizes, key=sizes.__getitem__, default=0), self.output_errors
+        if len(errors) == 1 and errors[0].target.ndim == 2 and m in errors[0].target.shape:
+            return m  # whether the examples are rows or columns
+        if errors and (errors[1:] or errors[0].target.ndim > 1):
             return sum(e.target.size // e.target.shape[e.axis] for e in errors)
-        if sizes and (m := sizes.most_common(1)[0][0]) > 1:
-            return m
-        return None
+        return m if m > 1 else None
 
     def look_alikes(self, node: Node, shape: ops.Shape) -> list[tuple[Node | str, Data, int]]:
         """Arrays of this shape that could be taken by mistake, and how far off each was made."""
@@ -274,6 +277,35 @@ class Anatomy:
                 if np.array_equal(node.inputs[1], count - 1):
                     return True
         return False
+
+    @cached_property
+    def guards(self) -> set[Node]:
+        """Sums such as `p + 1e-8`, which only keep a log away from 0."""
+        sums = (node for node in self.graph.nodes if node.op is ops.add)
+        return {
+            node
+            for node in sums
+            if all(user.op is ops.log for user in self.graph.users(node) or [node])
+            and any(not np.shape(x) and 0 < x <= 1e-5 for x in constants_of(node).values())
+        }
+
+    @cached_property
+    def crossed_vectors(self) -> list[Node]:
+        """Ops such as `column - vector`, which pair each of m entries with each of m others."""
+        return [
+            node
+            for node in self.graph.nodes
+            if node.op in (ops.add, ops.sub, ops.mul)
+            and np.size(node.inputs[0]) == np.size(node.inputs[1]) < np.size(node.output)
+        ]
+
+    @cached_property
+    def room_to_grow(self) -> float:
+        """If every activation and output is tiny, how many times larger they could safely be."""
+        nodes = [a.source for a in self.activations if a.known]
+        nodes += [error.node for error in self.output_errors]
+        largest = max((typical(self.graph.data[node]) for node in nodes), default=0)
+        return 0.5 / largest if 0 < largest < 0.1 else 1.0
 
     @cached_property
     def edges(self) -> list[Edge]:

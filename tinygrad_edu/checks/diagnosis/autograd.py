@@ -2,7 +2,7 @@
 
 import copy
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,8 +14,8 @@ from ...engine.graph import Node
 from ...engine.value import Value, apply
 from ...ops import Data
 from ...reading.activations import Activation, slope_of
-from ...reading.graph import Graph
-from ...reading.names import Names
+from ...reading.graph import edges_of, op_of
+from ...reading.names import Names, RebuiltNames
 from ...reading.sizes import finite_norm, typical
 from ..evidence import Arrays, Evidence
 from .anatomy import Anatomy
@@ -85,6 +85,25 @@ class Autograd:
                 best, self.conventions = other, edits
         return best
 
+    def without_guards(self) -> "Autograd | None":
+        """The same loss with `log(p)` for each `log(p + 1e-8)`, if it has any and stays finite."""
+        guards = self.anatomy.guards
+
+        def run(node: Node, arguments: list[Any]) -> Value:
+            if node in guards:
+                return apply(ops.identity, arguments[edges_of(node)[0].slot])
+            return apply(op_of(node), *arguments)
+
+        if not guards:
+            return None
+        bare = self._rebuilt(run)
+        return bare if np.isfinite(bare.graph.data[bare.graph.root]).all() else None
+
+    def _rebuilt(self, run: Callable[[Node, list[Any]], Value]) -> "Autograd":
+        graph, new = self.graph.rebuilt(run)
+        nodes = {name: new[node] for name, node in self.nodes.items()}
+        return Autograd(RebuiltNames(graph, self.names, new), nodes)
+
     def blocks(self, evidence: Evidence, point: Arrays) -> tuple["Autograd", Evidence, Arrays]:
         """The same case, with an unrolled vector told apart into the matrices that it holds."""
         name = next(iter(point))
@@ -135,38 +154,27 @@ class Autograd:
         between = [names.stems[node] for node in doubtful[::-1] if node in names.stems]
         return names.stems.get(last) or names.describe(last), first, list(dict.fromkeys(between))
 
+    def _search(self, evidence: Evidence, deadline: float) -> Search:
+        return Search(self.anatomy, self.names, self.nodes, evidence, deadline, self.conventions)
+
     def causes(self, evidence: Evidence, seconds: float) -> Iterator[Cause]:
-        """Causes from the simplest search that finds any."""
-        deadline = time.thread_time() + seconds
-        search = Search(self.anatomy, self.names, self.nodes, evidence, deadline, self.conventions)
-        for attempt in (search, None):
-            attempt = attempt or self._inside_fused_ops(search)
-            found = False
-            for finding in attempt.single_mistakes() if attempt else ():
-                found = True
+        """Causes in the graph as it is, or else inside its fused ops, such as a batch norm."""
+        deadline, found = time.thread_time() + seconds, False
+        for finding in self._search(evidence, deadline).single_mistakes():
+            found = True
+            yield finding.cause
+        if not found and any(_has_parts(node.op) for node in self.graph.nodes):
+            for finding in self._rebuilt(_in_parts)._search(evidence, deadline).single_mistakes():
                 yield finding.cause
-            if found:
-                return
 
     def pair_of_causes(self, evidence: Evidence, seconds: float) -> Cause | None:
-        deadline = time.thread_time() + seconds
-        search = Search(self.anatomy, self.names, self.nodes, evidence, deadline, self.conventions)
+        search = self._search(evidence, time.thread_time() + seconds)
         return search.two_factors() or search.two_mistakes()
 
-    def _inside_fused_ops(self, search: Search) -> Search | None:
-        """The same search on a graph with fused ops, such as a batch norm, taken apart."""
-        if not any(_has_parts(node.op) for node in self.graph.nodes):
-            return None
 
-        def run(op: ops.Primitive, arguments: list[Any]) -> Value:
-            return op.expand(*arguments) if op.expand and _has_parts(op) else apply(op, *arguments)
-
-        graph, new = self.graph.rebuilt(run)
-        nodes = {name: new[node] for name, node in self.nodes.items()}
-        names = _NamesOfParts(graph, self.names, new)
-        return Search(
-            Anatomy(graph, names.activations), names, nodes, search.evidence, search.deadline
-        )
+def _in_parts(node: Node, arguments: list[Any]) -> Value:
+    op = op_of(node)
+    return op.expand(*arguments) if op.expand and _has_parts(op) else apply(op, *arguments)
 
 
 def _has_parts(op: ops.Primitive | None) -> bool:
@@ -180,19 +188,3 @@ def _has_parts(op: ops.Primitive | None) -> bool:
         ops.sigmoid_loss,
     )
     return bool(op and op.expand and not op.elementwise and op not in whole)
-
-
-class _NamesOfParts(Names):
-    def __init__(self, graph: Graph, whole: Names, new: Mapping[Node, Node]) -> None:
-        super().__init__(graph, whole.variables)
-        self.whole = whole
-        self.old = {node: old for old, node in new.items()}
-        self.given = {new[node]: name for node, name in whole.given.items()}
-        self.stems = {new[node]: stem for node, stem in whole.stems.items()}
-        self._names |= self.given
-
-    def describe(self, node: Node) -> str:
-        if node in self.old:
-            return self.whole.describe(self.old[node])
-        outer = next(n for n in self.graph.after([node]) if n in self.old)
-        return f"the `{node.op}` inside {self.whole.describe(self.old[outer])}"

@@ -47,6 +47,6 @@ def scaled(c: float, m: int | None) -> tuple[str, bool]:
     for target, said in words.items():
         if near(c, target):
             return said, True
-    if c and abs(1 / c) > 1.5 and near(1 / c, round(1 / c)):
+    if 0 < c < 2 / 3 and near(1 / c, round(1 / c)):
         return f"is divided by {round(1 / c)}", False
     return f"is multiplied by {c:.4g}", False

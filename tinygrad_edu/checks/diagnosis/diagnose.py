@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..evidence import Arrays, Evidence
-from . import arrays
 from .autograd import Autograd
-from .cause import Cause, together
+from .cause import Cause, scaled, together
+from .fits import fits
+from .mix_ups import mix_ups
 from .search import OutOfTime
 
 _VAGUE = ("permuted", "factor", "penalty")  # the graph can say these better
@@ -29,8 +30,8 @@ class Diagnosis:
         return self.autograd if shaped and not self.cut_short else None
 
     def _single(self, evidence: Evidence) -> list[Cause]:
-        plain = [cause for cause in arrays.mix_ups(evidence) if cause.where == evidence.wrong]
-        plain += arrays.fits(evidence, self.point, self.m)
+        plain = [cause for cause in mix_ups(evidence) if cause.where == evidence.wrong]
+        plain += fits(evidence, self.point, self.m)
         vague = [cause for cause in plain if cause.kind in _VAGUE]
         causes = [cause for cause in plain if cause not in vague]
         if autograd := self._searchable(evidence):
@@ -40,7 +41,15 @@ class Diagnosis:
                         causes.append(cause)
             except OutOfTime:
                 self.cut_short = True
-        return causes or vague
+        return sorted(causes, key=lambda cause: self._far_fetched(cause, causes)) or vague
+
+    def _far_fetched(self, cause: Cause, causes: list[Cause]) -> bool:
+        """Whether it fits thanks to a free number, which another cause accounts for."""
+        others = [other for other in causes if other is not cause]
+        if cause.kind == "not zeroed":
+            return cause.factor != 2 and any(other.kind != "factor" for other in others)
+        familiar = (scaled(other.factor, self.m)[1] for other in others if other.factor is not None)
+        return cause.kind == "updated early" and any(familiar)
 
     def _pairs(self, evidence: Evidence) -> Iterator[Cause]:
         if autograd := self._searchable(evidence):
@@ -51,10 +60,10 @@ class Diagnosis:
             except OutOfTime:
                 self.cut_short = True
         # What the arrays show of some gradients, and any one cause for the others.
-        partial = arrays.mix_ups(evidence)
+        partial = mix_ups(evidence)
         for name in evidence.wrong:
             alone = evidence.without([other for other in evidence.wrong if other != name])
-            partial += [c for c in arrays.fits(alone, self.point, self.m) if c.kind != "factor"]
+            partial += [c for c in fits(alone, self.point, self.m) if c.kind != "factor"]
         for first in partial[:3]:
             if (rest := evidence.without(first.where)).wrong:
                 for second in self._single(rest):

@@ -103,6 +103,13 @@ def _known_slip(anatomy: Anatomy, names: Names, edges: list[Edge], c: float) -> 
             )
             if not near(c, 2):  # that is more likely a forgotten 1/2
                 return cause("m - 1", words, [edge])
+    means = [edge for edge in scales if edge.node.op is ops.mean]
+    if m and m > 1 and (found := [edge for edge in means if near(c * scales[edge] * m, 1)]):
+        words = (
+            f"the mean at {{at}} is over {c * m:.0f} entries, but on the way back it is divided by "
+            f"the m = {m} examples"
+        )
+        return cause("mean over outputs", words, found[:1])
     if undone and not (m and near(c, m)) and not near(c, -1):
         words = f"the factor {1 / c:.4g} in {{at}} is left out on the way back"
         return cause("factor", words, undone[:1])

@@ -11,7 +11,7 @@ from ... import ops
 from ...engine.graph import Node
 from ...engine.value import Value, apply
 from ...ops import Data
-from ...reading.graph import Edge, Flow, Graph, shares_of
+from ...reading.graph import Edge, Flow, Graph, op_of, shares_of
 
 Place = Node | Edge
 # `change(g, flow, t)`: what a gradient `g` becomes. `flow` is the pass so far, and `t` a free
@@ -81,8 +81,8 @@ _blurred = ops.Primitive("blur", _blur, [lambda g, out, x: _blur(g)], listed=Fal
 def blurred(graph: Graph) -> dict[Node, Data]:
     """Every gradient, if each step forward and back were rounded to a relative error of BLUR."""
 
-    def run(op: ops.Primitive, arguments: list[Any]) -> Value:
-        return apply(_blurred, apply(op, *arguments))
+    def run(node: Node, arguments: list[Any]) -> Value:
+        return apply(_blurred, apply(op_of(node), *arguments))
 
     coarse, nodes = graph.rebuilt(run)
     return {old: coarse.flow.gradients[new] for old, new in nodes.items()}

@@ -112,12 +112,15 @@ def _wrong_arrays(anatomy: Anatomy, edge: Edge, slot: int) -> Iterator[Suspect]:
         return Suspect(kind, words, fields, edge, change, (variant, node.op is ops.mul))
 
     # The activation that fed this operand, perhaps by way of dropout or a skip connection.
-    earlier = [
-        a for a in anatomy.activations if a.known and chain and a.result.order >= chain[-1].order
-    ]
+    known = [a for a in anatomy.activations if a.known]
+    earlier = [a for a in known if chain and a.result.order >= chain[-1].order]
     if earlier and graph.shape(z := earlier[-1].source) == shape:
         words = "{z}, from before the activation, where it needs {a}"
         yield wrong("z for a", words, z, graph.data[z])
+    later = next((a.result for a in known if a.result.order < node.order), None)
+    if later and graph.shape(later) == shape:  # as with h[t] for h[t - 1]
+        words = "{z}, which is the layer's output, where it needs the layer's input"
+        yield wrong("output for input", words, later, graph.data[later])
     for other, x, distance in anatomy.look_alikes(chain[-1] if chain else node, shape):
         if other not in chain:
             yield wrong(

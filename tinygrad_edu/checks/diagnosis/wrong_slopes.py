@@ -1,6 +1,7 @@
 """Mistakes in steps that treat each entry alone: activations, and masks such as dropout's."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,16 +10,25 @@ from ... import ops
 from ...engine.graph import Node
 from ...ops import Data
 from ...reading.activations import RELU, SIGMOID, TANH, Activation, slope_of
-from ...reading.graph import Edge, Flow, constants_of
-from .anatomy import Anatomy, is_mask, scale_of
+from ...reading.graph import Edge, Flow, constants_of, edges_of
+from .anatomy import Anatomy, is_mask, origin_of, scale_of
 from .replay import Change
 from .suspect import Function, Suspect, with_input
+
+_AFFINE = (ops.add, ops.matmul, ops.linear)
+_MISREMEMBERED: dict[str, Function] = {  # for a * (1 - a), or for 1 - a**2
+    "1 - a": lambda a: 1 - a,
+    "(1 - a)**2": lambda a: (1 - a) ** 2,
+    "1 + a**2": lambda a: 1 + a**2,
+    "a * (1 + a)": lambda a: a * (1 + a),
+}
 
 
 def suspects(anatomy: Anatomy) -> Iterator[Suspect]:
     for activation in anatomy.activations:
         if activation.result not in anatomy.penalty_side:
             yield from _wrong_slopes(anatomy, activation)
+            yield from _bypasses(anatomy, activation) if activation.known else ()
     masked = [
         (edge, slot, mask)
         for edge in anatomy.edges
@@ -66,13 +76,17 @@ def _wrong_slopes(anatomy: Anatomy, activation: Activation) -> Iterator[Suspect]
         yield wrong("mask inverted", words, lambda g: f.slope(np.where(z > 0, -1.0, 1.0)))
     for other in (SIGMOID, TANH, RELU):
         words = f"is replaced by the {other.name}'s"
-        if other.name != f.name:
+        if other.name != f.name and (known or f.name == "activation"):
             yield wrong("other derivative", words, lambda g, o=other: o.slope(z), "input")
             yield wrong("other derivative", words, lambda g, o=other: o.slope_from_output(a))
     yield wrong("extra derivative", "is applied twice", lambda g: right * right * rising)
     yield wrong("other derivative", "is replaced by the function itself", a)
     if not known:
+        yield wrong("other derivative", "is replaced by its input {z}, as if it were a square", z)
         return
+    for formula, curve in _MISREMEMBERED.items() if f.name in ("sigmoid", "tanh") else ():
+        words = f"is taken to be {formula}, where a is its output"
+        yield wrong("other derivative", words, lambda g, c=curve: rising * c(a))
     yield wrong("wrong array", "is computed from the incoming gradient, not from {z}", f.slope)
     words = "is computed from the wrong array: from {other}, not from {z}"
     if is_relu:
@@ -84,6 +98,30 @@ def _wrong_slopes(anatomy: Anatomy, activation: Activation) -> Iterator[Suspect]
             yield wrong(
                 "wrong array", words, lambda g, c=curve, x=x: c(x), variant, other=other_array
             )
+
+
+def _bypasses(anatomy: Anatomy, activation: Activation) -> Iterator[Suspect]:
+    """In z = x @ W + b, one gradient is worked out from da, and the others from dz."""
+    graph, source, result = anatomy.graph, activation.source, activation.result
+    words = (
+        "the gradient of {x} is computed from the gradient at {at}, not from that at {z}: it "
+        "skips the {f}'s derivative"
+    )
+    terms = [source] if source.op in _AFFINE else []
+    for node in terms:
+        for edge in edges_of(node):
+            is_term = node.op is ops.add and edge.parent.op in _AFFINE
+            if is_term and graph.shape(edge.parent) == graph.shape(source):
+                terms += {edge.parent} - {*terms}
+                continue
+            x = origin_of(graph, edge.parent)
+            fields: Any = {"x": x, "at": result, "z": source, "f": activation.function.name}
+            change = partial(_sent_from, result, edge)
+            yield Suspect("wrong array", words, fields, edge, change, x in anatomy.weights)
+
+
+def _sent_from(node: Node, edge: Edge, share: Data, flow: Flow, t: float) -> Data:
+    return edge.share(flow.gradients[node])
 
 
 def _wrong_masks(

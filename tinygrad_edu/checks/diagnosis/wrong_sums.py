@@ -39,8 +39,11 @@ def suspects(anatomy: Anatomy) -> Iterator[Suspect]:
             words = "the gradient of {x} is summed over every axis, not just over the examples"
             change = becomes(lambda g: np.full_like(g, g.sum()))
             yield Suspect("summed too much", words, {"x": edge.parent}, edge, change)
+    # A learner differentiates an activation whole, however often its formula uses its input.
+    inside = {node: a.result for a in anatomy.activations if a.known for node in a.inside}
     for node in graph.nodes:
-        if (uses := anatomy.data_uses(node))[1:]:
+        uses = anatomy.data_uses(node)
+        if len({inside.get(edge.node, edge) for edge in uses}) > 1:
             yield from _one_use(anatomy, node, uses)
 
 
