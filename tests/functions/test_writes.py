@@ -2,7 +2,7 @@ import contextlib
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from numpy.testing import assert_array_equal
@@ -26,7 +26,7 @@ def test_a_write_through_views_reaches_every_source_as_in_numpy(data, kind):
         mirror, value = mirrors[-1], values[-1]
         key = draw(arrays.basic_indices(mirror.shape, min_dims=1))
         steps = [lambda x, key=key: x[key], lambda x: x.T]
-        step = draw.choice(*steps, *[lambda x: x.reshape(1, -1)] * mirror.flags.c_contiguous)
+        step = draw.choice(*steps, lambda x: x.reshape(1, -1))
         mirrors.append(step(mirror))
         values.append(step(value))
     mirror, value = mirrors[-1], values[-1]
@@ -71,13 +71,67 @@ def test_a_view_outlives_its_base():
     assert matrix.tolist() == [[1, 1], [0, 0]]
 
 
-def test_a_view_is_a_snapshot_but_a_write_through_it_starts_from_the_base():
-    x = tg.zeros(2)
-    part = x[:1]
-    x += 1
-    assert part.tolist() == [0]
-    part += 1
-    assert x.tolist() == [2, 1]
+VIEWS = [
+    lambda x: x[1:] if len(x) > 1 else x[:],
+    lambda x: x[:, ::2],
+    lambda x: x.T,
+    lambda x: x.reshape(1, -1),
+    lambda x: x.diagonal()[None],
+]
+WRITES = [
+    lambda x, w: x.mul_(2),
+    lambda x, w: x.add_(w),
+    lambda x, w: x.__setitem__(0, w * 3),
+    lambda x, w: x.__setitem__([-1], 5),
+    lambda x, w: x.__setitem__(0, x[-1].clone()),
+    lambda x, w: x[0].sub_(1),
+    lambda x, w: x.sum().item(),
+]
+
+
+@in_both_modes
+@settings(max_examples=25)
+@given(st.lists(st.tuples(st.integers(0, 9), st.sampled_from(VIEWS + WRITES)), max_size=10))
+def test_any_order_of_views_and_writes_gives_pytorchs_numbers(run, torch, program):
+    def outcome(lib):
+        w = lib.tensor(0.5, dtype=lib.double, requires_grad=True)
+        values = [lib.arange(12, dtype=lib.double).reshape(3, 4) + 1]
+        for which, action in program:
+            x = values[which % len(values)]
+            if action in VIEWS:
+                values.append(action(x))
+            else:
+                action(x, w)
+        sum([(x * x).sum() for x in values], w * 2).backward()
+        return [x.tolist() for x in values], w.grad.item() if lib is torch else w.grad
+
+    try:
+        expected = outcome(torch)
+    except RuntimeError as error:  # PyTorch refuses a write to a view that is older than the graph
+        assert "a leaf Variable" in str(error)
+        reject()
+    assert run(outcome, tg) == expected
+
+
+@in_both_modes
+def test_a_view_follows_a_write_to_its_base(run):
+    x = tg.zeros(2, 2)
+    flat, row, detached, copy = x.view(-1), x[1], x.detach(), x.T.reshape(-1)
+
+    def step():
+        x[1] = tg.ones(2) * 3
+        return tg.ones(2) * 2 + row
+
+    assert run(step).tolist() == [5, 5]
+    assert flat.tolist() == [0, 0, 3, 3] and detached.equal(x) and not copy.any()
+
+
+def test_a_view_that_is_held_does_not_make_each_write_copy_the_base():
+    x = tg.zeros(3, 100)
+    flat, address = x.view(-1), x._array().ctypes.data
+    for i in range(3):
+        x[i] = i
+        assert flat[100 * i].item() == i and x._array().ctypes.data == address
 
 
 def test_rows_of_a_loop_write_to_their_base():

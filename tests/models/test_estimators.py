@@ -24,7 +24,7 @@ def test_logistic_equals_scikit_learns(classes):
     theirs = pytest.importorskip("sklearn.linear_model").LogisticRegression
     X, y = data.spirals(200, classes, turns=0.3, noise=0.3)
     X = X * [1, 100] + 50
-    theirs = theirs(C=0.5, solver="newton-cholesky", tol=1e-12).fit(X, y + 1)
+    theirs = theirs(alpha=2, solver="newton-cholesky", tol=1e-12).fit(X, y + 1)
     ours = Logistic(l2=2, tol=1e-8).fit(X, y + 1)
     np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-5)
     np.testing.assert_allclose(ours.coef_, theirs.coef_, atol=1e-4)
@@ -119,7 +119,7 @@ def test_mlp_regressor_is_repeatable_and_says_when_it_stops_short():
         (Linear(), [[1], [np.nan]], [1, 2], "NaN.*row 1, column 0"),
         (Linear(), [1, 2], [1, 2], r"reshape\(-1, 1\)"),
         (Linear(), [["a"], ["b"]], [1, 2], "encode categories"),
-        (Linear(), np.array([["2020"], ["NaT"]], "datetime64"), [1, 2], "holds dates"),
+        (Linear(), np.array([["2020"], ["NaT"]], "datetime64[Y]"), [1, 2], "holds dates"),
         (Linear(), [[1], [2]], [1], "2 rows, but y has shape"),
         (Linear(1.5), [[1], [2]], [1, 2], "degree must be a whole number"),
         (Linear(l2=-1), [[1], [2]], [1, 2], "l2 must be 0 or more"),

@@ -80,7 +80,7 @@ def integers_first(array, key):
     if not (isinstance(key, tuple) and any(np.ndim(entry) for entry in key)):
         return array, key
     used = [entry for entry in key if entry is not None]
-    array = array[tuple(e if is_integer(e) else slice(None) for e in used)]
+    array = array[tuple(int(e) if is_integer(e) else slice(None) for e in used)]
     return array, tuple(entry for entry in key if not is_integer(entry))
 
 

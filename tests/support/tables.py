@@ -15,7 +15,7 @@ def garden(rows=200, seed=0):
             "water": random.uniform(100, 900, rows).round(1),
             "sun": random.uniform(-2, 2, rows).round(2),
             "soil": random.choice(list(SOILS), rows),
-            "sown": np.datetime64("2023-01-01") + random.integers(0, 90, rows),
+            "sown": np.datetime64("2023-01-01") + random.integers(0, 90, rows).astype("m8[D]"),
             "remark": [f"plant number {row} looks well" for row in range(rows)],
         }
     )

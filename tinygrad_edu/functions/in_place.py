@@ -10,7 +10,8 @@ from ..engine.value import Value, method
 from . import sampling
 from .arithmetic import Binary, publish
 from .operators import BINARY
-from .views import has_views, write
+from .views import source_of
+from .writes import write
 
 
 def _augmented(operator: Binary) -> Binary:
@@ -32,7 +33,7 @@ def _written(name: str) -> Callable[..., Value]:
 
 def _reshaping(name: str) -> Callable[..., Value]:
     def in_place(x: Value, *args: Any, **options: Any) -> Value:
-        if has_views(x) or (x._node and (x.is_leaf or not MODE.get().grad)):
+        if source_of(x) or (x._node and (x.is_leaf or not MODE.get().grad)):
             raise RuntimeError(
                 f"{name}_ cannot reshape a Value that a gradient or a view relies on: use {name}"
             )

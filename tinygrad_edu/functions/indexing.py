@@ -15,7 +15,8 @@ from ..engine.modes import MODE
 from ..engine.value import Value, apply, method, wrap
 from .arguments import as_integers, as_value, extremes, fits_within
 from .arithmetic import where
-from .views import own_array, view, write, write_slice
+from .views import view
+from .writes import write, write_slice, written_directly
 
 
 def _entries(key: Any, shape: ops.Shape) -> list[Any]:
@@ -159,9 +160,9 @@ def __setitem__(x: Value, key: Any, new: Any) -> None:
     picks_rows = basic == tuple(map(range, shape)) and max(arrays) < len(arrays)
     row = shape[len(arrays) :]
     new = _fitting(new, rows.shape + row if picks_rows else selected(False).shape)
-    if (array := own_array(x, new)) is not None:
-        array[ops.as_slices(basic)][key] = new._array()
-    elif picks_rows:
+    if written_directly(x, basic, key, new):
+        return
+    if picks_rows:
         write(x, lambda old: with_entries(old, rows, new, row))
     else:
         coordinates = dict(enumerate(map(selected, np.indices(shape, sparse=True))))

@@ -94,7 +94,8 @@ def diagonal(input: Any, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Value
     row, column = max(-offset, 0), max(offset, 0)
     start, count = row * columns + column, max(min(rows - row, columns - column), 0)
     line = range(start, rows * columns, columns + 1)[:count] or range(0)
-    return view(ops.slice_, x.reshape(*batch, rows * columns), (*map(range, batch), line))
+    flat = view(ops.reshape, x, (*batch, rows * columns))
+    return view(ops.slice_, flat, (*map(range, batch), line))
 
 
 @method

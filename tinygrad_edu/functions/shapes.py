@@ -29,7 +29,7 @@ def reshape(input: Any, *sizes: Any, shape: Any = None, order: str = "C") -> Val
         return reshape(x.T if len(x.shape) > 1 else x, shape[::-1]).T
     if order != "C":
         raise ValueError(f"reshape: order is 'C' (by rows) or 'F' (by columns), not {order!r}")
-    return view(ops.reshape, x, shape)
+    return view(ops.reshape, x, shape, may_copy=True)
 
 
 @method

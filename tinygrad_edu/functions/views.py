@@ -1,38 +1,54 @@
-"""Views and writes.
+"""Views: slices, reshapes and `detach`.
 
-A slice, reshape or `detach` of a Value is a snapshot, which remembers where it was taken from. A
-write to it reaches each of those Values, or is refused: it is never lost. A write rebinds the
-Value to new data and a new graph node, so graphs that were built earlier keep what they saw.
+PyTorch's views share memory with their base. Ours hold numbers of their own, which graphs may
+keep, and remember the steps that lead to them. `writes.py` uses those steps to keep both in line.
 """
 
 import weakref
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import ops
-from ..engine.graph import Node
-from ..engine.modes import MODE, no_grad
-from ..engine.storage import Lent, computed, holds_alone
+from ..engine.modes import no_grad
+from ..engine.storage import Lent
 from ..engine.value import Value, apply, method, read_only, wrap
-from .arguments import as_value
 
 __all__ = ["detach"]
 
-MERGED_WRITES = 64  # at most this many slice assignments share one graph node
+
+class Family:
+    """The views that descend from one Value, by their ids. It does not keep them alive."""
+
+    __slots__ = ("members", "current")
+
+    def __init__(self) -> None:
+        self.members: dict[int, weakref.ref[Value]] = {}
+        self.current: set[int] = set()  # those that no write has put out of date
+
+    def add(self, view: Value) -> None:
+        def forget(_: Any) -> None:
+            self.members.pop(key, None)
+            self.current.discard(key)
+
+        self.members[key := id(view)] = weakref.ref(view, forget)
+        self.current.add(key)
 
 
 class Source(weakref.ref[Value]):
-    """What a view was taken from. It is weak: nobody can miss a write to a dead Value."""
+    """What views were taken from. It is weak: nobody can miss a write to a dead Value."""
 
-    __slots__ = ()
+    __slots__ = ("family",)
+    family: Family
 
 
-def has_views(x: Value) -> bool:
-    return any(type(reference) is Source for reference in weakref.getweakrefs(x))
+def source_of(x: Value) -> Source | None:
+    """The Source that the views of x share, if it has any."""
+    for reference in weakref.getweakrefs(x):
+        if type(reference) is Source:
+            return reference
+    return None
 
 
 class View(NamedTuple):
@@ -40,7 +56,8 @@ class View(NamedTuple):
     earlier: "View | None"  # how the source was made, if it is a view too
     first: "weakref.ref[Value]"  # the base when this view was taken
     op: ops.Primitive | None  # None for detach
-    setting: Any  # the op's; for detach, whether `.data` must be read-only
+    setting: Any  # the op's; for detach, whether this is a snapshot
+    may_copy: bool = False  # a reshape, which is a copy where PyTorch's would be
 
     def base(self) -> Value | None:
         """The farthest source that is still alive."""
@@ -74,19 +91,48 @@ class View(NamedTuple):
 
     def assign(self, value: Value, new: Any) -> None:
         with no_grad():
-            write(value, lambda old: as_value(new))
+            value.copy_(new)
 
 
-def view(op: ops.Primitive | None, x: Value, setting: Any = None) -> Value:
+def view(op: ops.Primitive | None, x: Value, setting: Any = None, may_copy: bool = False) -> Value:
     out = apply(op, x, setting) if op else wrap(x._operand())
-    source = Source(x)
-    if x._view and (base := x._view.base()) is not None:
-        out._view = View(source, x._view, weakref.ref(base), op, setting)
+    base = x._view and x._view.base()
+    if (source := source_of(x)) is None:
+        source = Source(x)
+        source.family = Family() if base is None else x._view.source.family
+    if base is None:
+        out._view = View(source, None, source, op, setting, may_copy)
     else:
-        out._view = View(source, None, source, op, setting)
+        out._view = View(source, x._view, weakref.ref(base), op, setting, may_copy)
+    source.family.add(out)
     if x._logits is not None and (logits := logits_of(x)) is not None:
         out._logits = out._view.of(logits)
     return out
+
+
+def lineage(x: Value) -> tuple[Value, list[View]]:
+    """The Value whose memory x would share in PyTorch, and the steps that lead from it to x."""
+    if not x._view or (base := x._view.base()) is None:
+        return x, []
+    steps = x._view.steps(base)
+    if start := _after_last_copy(base.shape, steps):
+        for i in range(start, len(steps)):
+            if (source := steps[i].source()) is not None:
+                return source, steps[i:]
+        return x, []
+    return base, steps
+
+
+def _after_last_copy(shape: ops.Shape, steps: Sequence[View]) -> int:
+    """A reshape of a transpose, say, cannot share memory. NumPy's rule for that is PyTorch's."""
+    start = 0
+    if any(step.may_copy for step in steps[1:]):
+        layout = np.empty(shape, bool)
+        for i, step in enumerate(steps, 1):
+            before, layout = layout, step.op.forward(layout, step.setting) if step.op else layout
+            if step.may_copy and layout.size > 1 and not np.may_share_memory(before, layout):
+                start = i
+    return start
 
 
 def logits_of(probabilities: Value) -> Value | None:
@@ -103,183 +149,5 @@ def detach(input: Value) -> Value:
 
 
 def snapshot(x: Value) -> Value:
-    """`detach`, but it never shares an array with x, so nothing that is done to x changes it."""
+    """`detach`, but nothing that is done to x changes it."""
     return view(None, x, True)
-
-
-def write(target: Value, change: Callable[[Value], Value]) -> Value:
-    """Replace `target` by `change(target)`, in its sources too if it is a view."""
-    base, steps = _lineage(target)
-    new = _fitted(change(_replayed(base, steps)), target)
-    _let_go(target, base)
-    _store(base, steps, new)
-    _refresh(base, steps, target)
-    return target
-
-
-def write_slice(target: Value, key: ops.Key, new: Value) -> None:
-    """`target[key] = new`, for a `new` that has the target's dtype and fits the slice."""
-    base, steps = _lineage(target)
-    if steps:
-        source = Source(target)
-        _let_go(target, base)
-        _store(base, [*steps, View(source, None, source, ops.slice_, key)], new)
-        _refresh(base, steps, target)
-    else:
-        _store_slice(base, key, new)
-
-
-def _lineage(target: Value) -> tuple[Value, list[View]]:
-    """The Value that a write to `target` must reach, and the views that lead from it to there."""
-    if not target._view or (base := target._view.base()) is None:
-        return target, []
-    steps = target._view.steps(base)
-    if any(step.op is ops.broadcast_to for step in steps):
-        raise RuntimeError("cannot write to an expanded Value, whose entries repeat: .clone() it")
-    return base, steps
-
-
-def _replayed(base: Value, steps: Sequence[View]) -> Value:
-    for step in steps:
-        base = step.of(base)
-    return base
-
-
-def _store(base: Value, steps: Sequence[View], new: Value) -> None:
-    """Make the view that `steps` take of `base` equal `new`, by undoing them from the last."""
-    if MODE.get().grad and not all(step.op for step in steps):
-        if new._node:
-            raise RuntimeError("cannot write tracked numbers to a detached Value: .clone() it")
-        with no_grad():
-            return _store(base, steps, new)
-    sources = [base]
-    for step in steps[:-1]:
-        sources.append(step.of(sources[-1]))
-    for step in reversed(steps):
-        source = sources.pop()
-        if step.op is ops.slice_:
-            if source is base:
-                return _store_slice(base, step.setting, new)
-            new = apply(ops.overwrite, source, new, (step.setting,))
-        elif step.op is ops.permute:
-            new = apply(ops.permute, new, ops.inverse(step.setting))
-        elif step.op is ops.reshape:
-            new = apply(ops.reshape, new, source.shape)
-    _rebind(base, new)
-
-
-def _refresh(base: Value, steps: Sequence[View], target: Value) -> None:
-    """Take again each view on the way from `base` to `target` that somebody still holds."""
-    for i, step in enumerate(steps, 1):
-        base = step.of(base)
-        held = steps[i].source() if i < len(steps) else target
-        if held is not None and held._view is step:
-            _before_write(held, checked=False)
-            held._data, held._logits = base._data, None
-            if MODE.get().grad:
-                held._node = base._node
-
-
-def _store_slice(x: Value, key: ops.Key, new: Value) -> None:
-    if (array := own_array(x, new)) is not None:
-        array[ops.as_slices(key)] = new._array()
-    elif not _merged(x, key, new):
-        _rebind(x, apply(ops.overwrite, x, new, (key,)))
-
-
-def own_array(x: Value, new: Value) -> np.ndarray | None:
-    """The array of `x` to write `new` into, if no graph, tape or source needs to hear of it."""
-    mode = MODE.get()
-    if (mode.grad and (x._node or new._node)) or mode.tape or mode.watcher or not x.shape:
-        return None
-    if x._view and x._view.base() is not None:
-        return None
-    _before_write(x)
-    _let_go(new, x)
-    x._logits = None
-    return x._writable()
-
-
-def _let_go(part: Value, whole: Value) -> None:
-    """Copy a part that shares the whole's memory, so that a write need not copy the whole."""
-    array = whole._data
-    if part._view and type(array) is type(part._data) is np.ndarray and part.numel() < array.size:
-        part._data = part._data.copy()
-
-
-def _merged(x: Value, key: ops.Key, new: Value) -> bool:
-    """Join this write to the last, if nothing has read `x` since. Otherwise a loop that fills a
-    Value row by row would leave a whole copy of it in the graph for each row."""
-    node, mode = x._node, MODE.get()
-    if not (node and node.op is ops.overwrite and mode.grad and not (mode.tape or mode.watcher)):
-        return False
-    *operands, keys = node.inputs
-    if len(keys) == MERGED_WRITES or any(_may_overlap(key, other) for other in keys):
-        return False
-    if x._data is not node.output or type(x._data) is not np.ndarray:
-        return False
-    _before_write(x)
-    part, node.output = new._operand(), None
-    alone = holds_alone(x, "_data")
-    node.output = x._data
-    if alone:
-        x._data[ops.as_slices(key)] = part = ops.settle(computed(part))
-        parents = (*node.parents, new._node or new._name)
-        x._node = Node(ops.overwrite, parents, (*operands, part, (*keys, key)), x._data)
-        x.name = x._name
-    return alone
-
-
-def _may_overlap(first: ops.Key, second: ops.Key) -> bool:
-    def spans(key: ops.Key) -> Iterator[list[int]]:
-        parts = (range(p, p + 1) if type(p) is int else p for p in key if p is not None)
-        return (sorted((p[0], p[-1])) if p else [0, -1] for p in parts)  # type: ignore[index]
-
-    return all(a[0] <= b[1] and b[0] <= a[1] for a, b in zip(spans(first), spans(second)))
-
-
-def _fitted(new: Value, target: Value) -> Value:
-    if new.shape != target.shape:
-        raise ValueError(f"cannot write shape {new.shape} in place of shape {target.shape}")
-    if new.dtype.kind == "f" and target.dtype.kind != "f":
-        raise TypeError(f"cannot write floats in place of {target.dtype}: convert it with .float()")
-    return new if new.dtype == target.dtype else apply(ops.cast, new, target.dtype)
-
-
-def _rebind(target: Value, new: Value) -> None:
-    _before_write(target)
-    if MODE.get().grad:
-        # A node of its own, so that `new` and `target` have separate names and gradients.
-        target._node = (apply(ops.identity, new) if new.is_leaf else new)._node
-        target.name = target._name
-    target._data, target._logits = new._operand(), None
-
-
-_SAVED: ContextVar[dict[Value, tuple[Any, ...]] | None] = ContextVar("saved", default=None)
-
-
-def _before_write(x: Value, checked: bool = True) -> None:
-    if checked and x._node and x._node.op is None and MODE.get().grad:
-        raise RuntimeError(
-            "cannot write in place to a leaf that requires a gradient: "
-            "do it inside `with no_grad():`, or write to its .data"
-        )
-    if (saved := _SAVED.get()) is not None:
-        saved.setdefault(x, _state(x))
-
-
-def _state(x: Value) -> tuple[Any, ...]:
-    return x._data, x._node, x._view, x._logits
-
-
-@contextmanager
-def restoring(*values: Value) -> Iterator[None]:
-    """Afterwards, put back `values` and every Value that the block wrote to, such as a buffer."""
-    saved = {value: _state(value) for value in values}
-    token = _SAVED.set(saved)
-    try:
-        yield
-    finally:
-        _SAVED.reset(token)
-        for value, state in saved.items():
-            value._data, value._node, value._view, value._logits = state

@@ -64,7 +64,7 @@ class CategoryRegression(Regressor, PolynomialModel):
         own_weights, shared_weights = np.split(weights, [per_category.shape[1]])
         self.weights_ = own_weights.reshape(count, own_columns.shape[1], -1)
         self.shared_weights_ = np.insert(shared_weights, 0, 0, axis=0)
-        warn_if_too_few_rows(self, np.bincount(codes).min(), own_columns.shape[1])
+        warn_if_too_few_rows(self, int(np.bincount(codes).min()), own_columns.shape[1])
 
         outputs = y.shape[1:]
         each = np.array([self.basis_.coefficients(w) for w in self.weights_])

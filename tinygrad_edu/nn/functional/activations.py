@@ -11,7 +11,7 @@ from ...engine.random import generator
 from ...engine.value import Value, apply
 from ...functions import log_softmax, sigmoid, softmax, tanh, where
 from ...functions.arguments import as_float, as_value
-from ...functions.views import write
+from ...functions.writes import write
 
 __all__ = [
     "dropout", "dropout2d", "elu", "gelu", "leaky_relu", "log_softmax", "logsigmoid", "relu",

@@ -11,7 +11,7 @@ from ...engine.composite import composite
 from ...engine.modes import no_grad
 from ...engine.value import Value, apply
 from ...functions.arguments import as_float, in_dtype, sizes_of
-from ...functions.views import write
+from ...functions.writes import write
 
 __all__ = ["batch_norm", "cosine_similarity", "group_norm", "layer_norm", "normalize", "rms_norm"]
 
