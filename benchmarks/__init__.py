@@ -15,7 +15,13 @@ PEERS = [
     TORCH._replace(
         name="torch.compile", prepare="benchmarks.with_torch:compiled", kinds=NETWORKS, quick=False
     ),
-    Contender("jax", "benchmarks.with_jax:prepare", NETWORKS, ("jax", "optax")),
+    Contender(
+        "jax",
+        "benchmarks.with_jax:prepare",
+        NETWORKS,
+        ("jax", "optax"),
+        environment={"JAX_PLATFORMS": "cpu"},
+    ),
     Contender("numpy", "benchmarks.with_numpy:by_hand", ("mlp",), (), quick=False),
     Contender("autograd", "benchmarks.with_numpy:autograd", ("mlp",), ("autograd",), quick=False),
     Contender("mygrad", "benchmarks.with_numpy:mygrad", ("mlp",), ("mygrad",), quick=False),

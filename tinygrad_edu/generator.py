@@ -4,15 +4,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from .functions.devices import CPU, check_device
+from .functions.devices import CPU, CUDA, wants_cuda
 
 
 class Generator(np.random.Generator):
     """Pass it as `generator=`, to draw without touching the stream that `tg.manual_seed` seeds."""
 
     def __init__(self, device: Any = "cpu") -> None:
-        check_device(device)
-        self.device = CPU
+        self.device = CUDA if wants_cuda(device) else CPU  # either way, NumPy draws
         super().__init__(np.random.PCG64())
 
     def manual_seed(self, seed: int) -> Self:

@@ -40,6 +40,7 @@ class Plan:
         self.terms = [*results, *(term for term, _ in writes)]
         self.destinations = [Source(entry.arrays + i) for i in range(len(results))]
         self.destinations += [place for _, place in writes]
+        self.is_cuda = any(term.is_cuda for term in self.terms)
         self.program: Any = None
         self.results = list(results)
         self._outputs: list[Any] = []
@@ -47,6 +48,8 @@ class Plan:
 
     def outputs(self) -> list[np.ndarray]:
         """Arrays for the results: the last call's again, where nobody holds them any more."""
+        if self.is_cuda:
+            return self.program.outputs(self.results)
         outputs, bases = self._outputs, self._bases
         if not outputs:
             outputs += [aligned_empty(term.shape, term.dtype) for term in self.results]
@@ -126,7 +129,6 @@ class Plans:
 
     def _compile(self, plan: Plan, arrays: int, numbers: int) -> Any:
         from .expand import expanded
-        from .program import Program
 
         terms = terms_behind(plan.terms)
         self.gave_up |= not self.force and (
@@ -134,8 +136,15 @@ class Plans:
             or len(terms) > MOST_TERMS
             or sum(bool(term.op) and not term.shape for term in terms) > MOST_SCALAR_TERMS
         )
+        if plan.is_cuda:  # NumPy cannot run it, so it needs a program even after giving up
+            from ..gpu.program import GraphProgram
+
+            self.programs += 1
+            return GraphProgram(expanded(plan.terms), plan.destinations, arrays, numbers)
         if self.gave_up:
             return None
+        from .program import Program
+
         simple = expanded(plan.terms)
         if not self.force and len(terms_behind(simple)) > MOST_EXPANDED_TERMS:
             self.gave_up = True

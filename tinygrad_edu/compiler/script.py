@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ..engine.devices import is_cuda
 from ..engine.graph import Node
 from ..engine.storage import Pending, Piece
 from .tape import Tape
@@ -42,7 +43,7 @@ class Script:
         self.pieces: dict[Node, Piece] = {}
         self.slots: list[int] = []  # the positions of the arrays that each call brings anew
         self.unheld: list[Any] = []  # what no caller is expected to hold when a call ends
-        self.is_sound = True
+        self.is_sound = not any(map(is_cuda, tape.arrays))
         updates = iter(tape.updates)
         self.lines = []
         for entry in list(tape.entry.path())[1:]:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import ops
+from ..engine.devices import move
 from ..engine.graph import Node
 from ..engine.modes import MODE, no_grad
 from ..engine.storage import Updating, computed, holds_alone
@@ -87,7 +88,7 @@ def written_directly(x: Value, key: ops.Key, index: Any, new: Value) -> bool:
     mode = MODE.get()
     if (mode.grad and (x._node or new._node)) or mode.tape or mode.watcher or not x.shape:
         return False
-    if x._view and x._view.base() is not None:
+    if x.is_cuda or new.is_cuda or (x._view and x._view.base() is not None):
         return False
     numbers = new._array()
     if type(numbers) is np.ndarray and numbers.base is not None and numbers.size < x.numel():
@@ -107,7 +108,7 @@ def _merged(x: Value, key: ops.Key, new: Value) -> bool:
     *operands, keys = node.inputs
     if len(keys) == MERGED_WRITES or any(_may_overlap(key, other) for other in keys):
         return False
-    if x._data is not node.output or type(x._data) is not np.ndarray:
+    if x._data is not node.output or type(x._data) is not np.ndarray or new.is_cuda:
         return False
     part = new._operand()  # first: it may be a view of x
     _before_write(x)
@@ -140,6 +141,8 @@ def _fitted(new: Value, target: Value) -> Value:
 
 def _rebind(target: Value, new: Value) -> None:
     grad = MODE.get().grad
+    if new.is_cuda != target.is_cuda:
+        new = apply(move, new, target.is_cuda)
     # A node of its own, so that `new` and `target` have separate names and gradients.
     node = (apply(ops.identity, new) if grad and new.is_leaf else new)._node
     data = new._operand()  # first: it may be a view of the target
@@ -170,6 +173,10 @@ class _Retake(NamedTuple):
     view: "weakref.ref[Value]"
     base: Value
     steps: Sequence[View]
+
+    @property
+    def is_cuda(self) -> bool:
+        return self.base.is_cuda
 
     @property
     def tape(self) -> Any:
