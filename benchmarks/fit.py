@@ -14,6 +14,8 @@ from statistics import median
 from typing import Any
 
 import numpy as np
+lazy import jax
+lazy import torch
 
 import tinygrad_edu as tg
 import tinygrad_edu.nn.functional as F
@@ -23,6 +25,8 @@ from tinygrad_edu.bench.networks import build, training_step
 from tinygrad_edu.bench.results import Entries, ratio
 from tinygrad_edu.bench.text import duration, table
 from tinygrad_edu.bench.workloads import LEARNING_RATE, WORKLOADS, Workload
+
+lazy from .with_jax import trainer
 
 Epoch = Callable[[], float | None]
 SEQUENTIAL = ("mlp", "cnn")  # the kinds that can be written as an nn.Sequential
@@ -115,8 +119,6 @@ def channels_last(X: np.ndarray) -> np.ndarray:
 
 
 def with_torch(workload: Workload) -> Epoch:
-    import torch
-
     model = build(torch, workload).to(memory_format=torch.channels_last)
     optimizer = torch.optim.Adam(model.parameters(), LEARNING_RATE, fused=True)
     step = training_step(torch, model, optimizer)
@@ -130,10 +132,6 @@ def with_torch(workload: Workload) -> Epoch:
 
 
 def with_jax(workload: Workload) -> Epoch:
-    import jax
-
-    from .with_jax import trainer
-
     X, y = dataset(workload)
     X = jax.device_put(X) if len(X) == workload.batch else channels_last(X)
     return by_hand(workload, trainer(workload), X, y.astype(np.int32))

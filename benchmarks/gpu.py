@@ -6,6 +6,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+lazy import torch
+
 import tinygrad_edu as tg
 from tinygrad_edu.bench import runner
 from tinygrad_edu.bench.contenders import CASES, NETWORKS, Contender
@@ -33,8 +35,6 @@ def compiled(workload: Workload) -> Call:
 
 
 def with_torch(workload: Workload, graphed: bool = False) -> Call:
-    import torch
-
     torch.backends.cudnn.allow_tf32, torch.backends.cudnn.benchmark = False, True
     wrap = _as_cuda_graph if graphed else lambda step: step
     return _training(torch, workload, wrap, fused=True, capturable=graphed)
@@ -46,8 +46,6 @@ def with_torch_graph(workload: Workload) -> Call:
 
 def _as_cuda_graph(step: Step) -> Step:
     """PyTorch's whole step recorded by hand, after three calls on the recording stream."""
-    import torch
-
     graph, stream, calls, kept = torch.cuda.CUDAGraph(), torch.cuda.Stream(), count(), []
 
     def replayed(*batch: Any) -> Any:

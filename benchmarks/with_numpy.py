@@ -5,6 +5,11 @@ from itertools import count, cycle
 from typing import Any
 
 import numpy as np
+lazy import autograd.numpy as anp
+lazy import mygrad as mg
+lazy from autograd import value_and_grad
+lazy from autograd.tracer import getval
+lazy from mygrad.nnet import relu, softmax_crossentropy
 
 from tinygrad_edu.bench.workloads import LEARNING_RATE, Workload
 
@@ -60,10 +65,6 @@ def by_hand(workload: Workload) -> Callable[[], float]:
 
 
 def autograd(workload: Workload) -> Callable[[], float]:
-    import autograd.numpy as anp
-    from autograd import value_and_grad
-    from autograd.tracer import getval
-
     rows = np.arange(workload.batch)
 
     def loss(weights: Arrays, x: np.ndarray, y: np.ndarray) -> Any:
@@ -75,9 +76,6 @@ def autograd(workload: Workload) -> Callable[[], float]:
 
 
 def mygrad(workload: Workload) -> Callable[[], float]:
-    import mygrad as mg
-    from mygrad.nnet import relu, softmax_crossentropy
-
     mg.turn_memory_guarding_off()  # its documentation's advice for speed
 
     def backprop(weights: Arrays, x: np.ndarray, y: np.ndarray) -> tuple[Any, Arrays]:

@@ -61,6 +61,7 @@ def gemm(kind):
         steps = (between, line, 1) if turned else (between, 1, line)
         return as_strided(first, (count, rows, columns), np.multiply(steps, first.itemsize))
 
+    @np.errstate(all="ignore")
     def multiply(_, a_turned, b_turned, m, n, k, one, a, a_line, a_step, b, b_line, b_step, *rest):
         zero, out, line, step, count = rest
         a = matrices(a, a_turned, m, k, a_line, a_step, count)
@@ -70,6 +71,7 @@ def gemm(kind):
     return multiply
 
 
+@np.errstate(all="ignore")
 def shield(a, b, incoming, out):
     out[...] = ops.back_matmul(np.asarray(a), np.asarray(b), int(incoming))
 

@@ -62,7 +62,7 @@ class Process:
             raise Failed(reply["error"])
         return reply["answer"]
 
-    def __enter__(self) -> "Process":
+    def __enter__(self) -> Process:
         return self
 
     def __exit__(self, *_: object) -> None:

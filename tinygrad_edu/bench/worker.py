@@ -43,7 +43,7 @@ class Worker:
 def _digest(result: Any) -> list[float]:
     """One number for each array. The weights make it depend on the order of the entries."""
     if isinstance(result, list | tuple):
-        return [number for part in result for number in _digest(part)]
+        return [*_digest(part) for part in result]
     if result is None:
         return []
     entries = np.ravel(result.detach().numpy() if hasattr(result, "detach") else result)

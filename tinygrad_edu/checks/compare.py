@@ -87,7 +87,7 @@ def _second_opinion(first: Check, rtol: float | None) -> Check | None:
         point[name] = np.asarray(np.where(x == 0, noise * (typical(x) or 1), x * (1 + noise)))
     try:
         second = Check(first.problem, point, rtol)
-    except (ValueError, ArithmeticError):  # such as a probability that is no longer one
+    except ValueError, ArithmeticError:  # such as a probability that is no longer one
         return None
     if same_numbers(first.by_hand, second.by_hand):
         return None  # the function returns stored numbers

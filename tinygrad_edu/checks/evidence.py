@@ -20,7 +20,7 @@ class Evidence:
     rounding: Mapping[str, float]  # the error that rounding alone may cause, as a norm
     intermediates: Collection[str] = field(default=())
 
-    def without(self, names: Collection[str]) -> "Evidence":
+    def without(self, names: Collection[str]) -> Evidence:
         return replace(self, by_hand={k: x for k, x in self.by_hand.items() if k not in names})
 
     def known(self, name: str) -> np.ndarray:

@@ -37,7 +37,7 @@ def leaves_of(tree: Any, path: str = "") -> dict[str, Any]:
 def numbers(what: str, x: Any) -> np.ndarray:
     try:
         return np.asarray(to_data(x._array() if isinstance(x, Value) else x))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise TypeError(f"compare: {what} must be numbers, but got {x!r:.60}") from None
 
 

@@ -139,7 +139,7 @@ class Problem:
         """The loss at a point of our own choosing, which may lie outside the function's domain."""
         try:
             return self.loss(point)
-        except (ValueError, ArithmeticError):
+        except ValueError, ArithmeticError:
             return np.nan
 
     def trace(self, point: Point) -> Traced | None:

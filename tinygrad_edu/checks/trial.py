@@ -111,7 +111,7 @@ class Trial:
 def _values_in(result: Any) -> list[Value]:
     if isinstance(result, dict | tuple | list):
         parts = result.values() if isinstance(result, dict) else result
-        return [value for part in parts if part is not None for value in _values_in(part)]
+        return [*_values_in(part) for part in parts if part is not None]
     return [as_value(result)]
 
 

@@ -6,6 +6,9 @@ from pathlib import Path
 
 from ..atomic import atomic_write
 from .table_options import TABLE_SUFFIXES, add_reading_options, given, refuse_to_overwrite
+lazy from .. import tabular
+lazy from ..data.tables.messages import counted
+lazy from ..tabular.spreadsheet import write_csv
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,10 +21,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from .. import tabular
-    from ..data.tables.messages import counted
-    from ..tabular.spreadsheet import write_csv
-
     if args.output:
         refuse_to_overwrite(args.output, args.file, args.model)
         if args.output.suffix.lower() in TABLE_SUFFIXES - {".csv"}:

@@ -8,6 +8,8 @@ from pathlib import Path
 from ..atomic import atomic_write
 from ..extras import require
 from .table_options import REPEATED, TABLE_SUFFIXES, add_reading_options, given, refuse_to_overwrite
+lazy from .. import tabular
+lazy from ..tabular.model import FORMAT
 
 _TRAINING = ("task", "model", "degree", "hidden", "l2", "drop", "keep", "test", "seed", "budget")
 
@@ -51,8 +53,6 @@ def _refuse_if_foreign(path: Path, signature: str, option: str) -> None:
 
 def _paths(args: argparse.Namespace) -> tuple[Path, Path | None]:
     """Where the model and the report go, once it is clear that they would destroy nothing."""
-    from ..tabular.model import FORMAT
-
     column = re.sub(r"\W+", "_", args.target)[:40]
     output = args.output or Path(f"{args.file.stem}-{column}.safetensors")
     report = None if args.no_report else args.report or output.with_suffix(".html")
@@ -70,8 +70,6 @@ def _paths(args: argparse.Namespace) -> tuple[Path, Path | None]:
 
 
 def run(args: argparse.Namespace) -> None:
-    from .. import tabular
-
     output, report = _paths(args)
     if report:
         require("matplotlib", "plot")

@@ -7,7 +7,7 @@ and costs nothing at run time.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,8 +23,8 @@ class Buffer:
     dtype: np.dtype
     source: Source | None = None
     constant: np.ndarray | None = None
-    writers: list["Job | Call"] = field(default_factory=list)
-    readers: list["Job | Call"] = field(default_factory=list)
+    writers: list[Job | Call] = field(default_factory=list)
+    readers: list[Job | Call] = field(default_factory=list)
 
 
 class Access(NamedTuple):
@@ -33,7 +33,7 @@ class Access(NamedTuple):
     buffer: Buffer
     strides: Shape
     offset: int = 0
-    lookup: "Access | None" = None  # an array of positions, for `take` and `scatter_add`
+    lookup: Access | None = None  # an array of positions, for `take` and `scatter_add`
     lookup_stride: int = 0
 
     @property
@@ -48,11 +48,11 @@ class Number(NamedTuple):
 
 class Calc(NamedTuple):
     name: str  # of an elementwise primitive
-    args: tuple["Expr", ...]
+    args: tuple[Expr, ...]
     dtype: np.dtype
 
 
-Expr: TypeAlias = Access | Number | Calc
+type Expr = Access | Number | Calc
 Move = Callable[[Access], Access]
 
 
@@ -68,14 +68,14 @@ class Job:
     shape: Shape  # without axes of size 1; the last is the one that vectors run along
     target: Access
     value: Expr | Reduction
-    needs: list["Job | Call"] = field(default_factory=list)  # what must run first
+    needs: list[Job | Call] = field(default_factory=list)  # what must run first
 
     def reads(self) -> Iterator[Access]:
         yield from accesses(self.value)
         if self.target.lookup:
             yield self.target.lookup
 
-    def moved(self, shape: Shape, move: Move) -> "Job":
+    def moved(self, shape: Shape, move: Move) -> Job:
         return replace(
             self, shape=shape, target=mapped(self.target, move), value=mapped(self.value, move)
         )
@@ -90,7 +90,7 @@ class Call:
     settings: Sequence[Any]
     shape: Shape
     target: Access
-    needs: list["Job | Call"] = field(default_factory=list)
+    needs: list[Job | Call] = field(default_factory=list)
 
     def reads(self) -> Iterator[Access]:
         for operand, _ in self.operands:

@@ -83,7 +83,7 @@ class KernelWriter(Writer):
         )
 
     def _summary(self) -> str:
-        names = [name for job in self.jobs for name in _names(job.value)]
+        names = [*_names(job.value) for job in self.jobs]
         over = f" over {self.reduction.shape}" if self.reduction else ""
         return f"{self.shape}{over}: {' '.join(dict.fromkeys(names)) or 'copy'}"
 

@@ -15,7 +15,7 @@ class Patches(NamedTuple):
     pieces: tuple[tuple[Key, Shape, Expr], ...]
     dtype: np.dtype
 
-    def masked(self, mask: Expr) -> "Patches":
+    def masked(self, mask: Expr) -> Patches:
         """`where(mask, self, 0)`, which applies piece by piece."""
         zero = Number(0, self.dtype)
         pieces = [

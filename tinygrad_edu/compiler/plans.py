@@ -12,6 +12,9 @@ from ..engine.storage import ONE_HOLDER, Pending, aligned_empty, most_references
 from ..ops import settle
 from .terms import Source, Term, evaluate, terms_behind
 from .trie import Entry, Trie
+lazy from ..gpu.program import GraphProgram
+lazy from .expand import expanded
+lazy from .program import Program
 
 # Past any of these, a function runs eagerly from then on.
 MOST_ENTRIES = 20_000  # in all of its tapes
@@ -36,7 +39,7 @@ class Plan:
     """How to run one tape: as a compiled program, or else op by op in NumPy."""
 
     def __init__(self, entry: Entry, results: Sequence[Term]) -> None:
-        writes = [write for earlier in entry.path() for write in earlier.writes]
+        writes = [*earlier.writes for earlier in entry.path()]
         self.terms = [*results, *(term for term, _ in writes)]
         self.destinations = [Source(entry.arrays + i) for i in range(len(results))]
         self.destinations += [place for _, place in writes]
@@ -128,8 +131,6 @@ class Plans:
         return plan
 
     def _compile(self, plan: Plan, arrays: int, numbers: int) -> Any:
-        from .expand import expanded
-
         terms = terms_behind(plan.terms)
         self.gave_up |= not self.force and (
             self.programs >= FREE_PROGRAMS + self.runs // RUNS_PER_PROGRAM
@@ -137,14 +138,10 @@ class Plans:
             or sum(bool(term.op) and not term.shape for term in terms) > MOST_SCALAR_TERMS
         )
         if plan.is_cuda:  # NumPy cannot run it, so it needs a program even after giving up
-            from ..gpu.program import GraphProgram
-
             self.programs += 1
             return GraphProgram(expanded(plan.terms), plan.destinations, arrays, numbers)
         if self.gave_up:
             return None
-        from .program import Program
-
         simple = expanded(plan.terms)
         if not self.force and len(terms_behind(simple)) > MOST_EXPANDED_TERMS:
             self.gave_up = True

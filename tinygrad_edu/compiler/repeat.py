@@ -31,7 +31,7 @@ class Repeat(Tape):
         script = Script(tape, set(tape.last_results))
         if not script.is_sound:
             return
-        weights = [array for cohort, _ in tape.updates for array in cohort.arrays]
+        weights = [*cohort.arrays for cohort, _ in tape.updates]
         # Anybody else who comes to hold one of these will show in its reference count. A weight's
         # Value holds it now, but will not when the counts are compared.
         tape.watched = script.unheld + weights
@@ -57,7 +57,7 @@ class Repeat(Tape):
         self.positions = {id(array): i for i, array in reversed(list(enumerate(self.arrays)))}
         self.made += [line.node for line in reached if line.node]
         kept = [line.result for line in reached if type(line.result) is Pending]
-        kept += [x for line in reached if line.kind == "backward" for x in line.result]
+        kept += [*line.result for line in reached if line.kind == "backward"]
         kept += [result for weak in self.results if (result := weak())]
         self.results = [ref(result) for result in sorted(set(kept), key=lambda r: -r.term.serial)]
         self.lines = self.watched = self.borrowers = []

@@ -28,14 +28,14 @@ class Term(Symbolic):
     __slots__ = ("graph", "op", "args", "shape", "dtype", "serial", "is_cuda")
 
     def __init__(
-        self, graph: "Graph", op: Primitive | None, args: Any, shape: Shape, dtype: np.dtype
+        self, graph: Graph, op: Primitive | None, args: Any, shape: Shape, dtype: np.dtype
     ) -> None:
         self.graph, self.op, self.args, self.shape, self.dtype = graph, op, args, shape, dtype
         self.serial = _next_serial()
         self.is_cuda: bool = any(operand.is_cuda for operand in self.operands)
 
     @property
-    def operands(self) -> Sequence["Term"]:
+    def operands(self) -> Sequence[Term]:
         return self.args[: len(self.args) - self.op.settings] if self.op else ()
 
     @property
@@ -46,7 +46,7 @@ class Term(Symbolic):
         """Raw data that NumPy would treat as it treats the real thing."""
         return self.args[0] if self.is_constant else settle(np.zeros(self.shape, self.dtype))
 
-    def _apply(self, op: Primitive, args: tuple[Any, ...]) -> "Term":
+    def _apply(self, op: Primitive, args: tuple[Any, ...]) -> Term:
         return self.graph.apply(op, args)
 
 

@@ -34,7 +34,7 @@ class Entry:
     # Of `backward()`: blocks of gradients, each with (its leaf's array, the gradient, its start).
     gradients: list[tuple[Term, list[tuple[int, Term, int]]]]
 
-    def __init__(self, previous: "Entry | None" = None, arrays: int = 0, numbers: int = 0) -> None:
+    def __init__(self, previous: Entry | None = None, arrays: int = 0, numbers: int = 0) -> None:
         self.previous = previous
         self.following: dict[Key, Entry] = {}
         self.arrays, self.numbers = arrays, numbers  # how many the tape has taken in so far
@@ -42,7 +42,7 @@ class Entry:
         self.writes: list[tuple[Term, Source]] = []  # of `step()`: what replaces which input
         self.plans: dict[Key, Any] = {}  # for a tape that ends here, by its results
 
-    def path(self) -> Iterator["Entry"]:
+    def path(self) -> Iterator[Entry]:
         entries: list[Entry] = [self]
         while entries[-1].previous:
             entries.append(entries[-1].previous)

@@ -12,7 +12,7 @@ SYMBOLS = {
     "add": "+", "sub": "-", "mul": "*", "div": "/", "less": "<", "less_equal": "<=",
     "equal": "==", "not_equal": "!=", "logical_and": "&", "logical_or": "|",
 }  # fmt: skip
-PANEL: Any = object()  # stands for the buffer that a product packs its columns into
+PANEL: Any = sentinel("PANEL")  # stands for the buffer that a product packs its columns into
 
 
 class Writer:

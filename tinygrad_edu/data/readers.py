@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
+lazy import scipy.io
 
 from ..atomic import FilePath
 
@@ -82,8 +83,6 @@ def read_mat(
     path: FilePath, names: Sequence[str] | None = None, *, max_bytes: int = MAX_BYTES
 ) -> dict[str, np.ndarray]:
     """The matrices in a MATLAB or Octave file, or those in `names`, with MATLAB's types."""
-    import scipy.io
-
     with _reading(path, ".mat") as file:
         if file.read(10).startswith((b"MATLAB 7.3", b"# Created")):
             raise ValueError("it is in version 7.3 or Octave's text format: save it with -v7")

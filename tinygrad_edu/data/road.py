@@ -28,7 +28,7 @@ _LEFT = _PIXEL_WIDTH[:, None] * ((COLUMNS - 1) / 2 - np.arange(COLUMNS))
 class Drive:
     """One entry for each step, until the road ended or the car left its lane."""
 
-    road: "Road"
+    road: Road
     path: np.ndarray
     offsets: np.ndarray
     images: np.ndarray

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..ops import Data, Primitive
 from ..ops.operators import Symbolic
+lazy from ..gpu.array import upload
 
 
 class OnGPU(Symbolic):
@@ -18,7 +19,7 @@ class OnGPU(Symbolic):
         """A copy on the host."""
         raise NotImplementedError
 
-    def contiguous(self) -> "OnGPU":
+    def contiguous(self) -> OnGPU:
         raise NotImplementedError
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
@@ -40,8 +41,6 @@ def placed(data: Data, cuda: bool) -> Data:
         return on_host(data)
     if isinstance(data, OnGPU):
         return data
-    from ..gpu.array import upload
-
     return upload(data)
 
 

@@ -21,7 +21,7 @@ class Node:
     def __init__(
         self,
         op: Primitive | None = None,
-        parents: Sequence["Node | str | None"] = (),
+        parents: Sequence[Node | str | None] = (),
         inputs: Sequence[Any] = (),
         output: Data = None,
     ) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 
 @cache
-def generator() -> "np.random.Generator":
+def generator() -> np.random.Generator:
     return np.random.default_rng()
 
 

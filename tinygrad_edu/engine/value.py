@@ -25,7 +25,7 @@ class Value(Traced):
     _node: Node | None
     _name: str | None
     _view: Any
-    _logits: "Value | None"
+    _logits: Value | None
 
     def __init__(
         self,
@@ -193,7 +193,7 @@ class Value(Traced):
             if not np.allclose(self._array(), expected, rtol=tolerance, atol=0):
                 self._logits = None
 
-    def _apply(self, op: Primitive, args: tuple[Any, ...]) -> "Value":
+    def _apply(self, op: Primitive, args: tuple[Any, ...]) -> Value:
         return apply(op, *args)
 
     __hash__ = object.__hash__

@@ -105,7 +105,7 @@ def _free_columns(model: Any, X: Any) -> int:
     if not isinstance(model, Estimator):
         try:
             return as_features(X).shape[1]
-        except (TypeError, ValueError):  # text, gaps or a sparse matrix, which this model takes
+        except TypeError, ValueError:  # text, gaps or a sparse matrix, which this model takes
             return 0
     return np.shape(X)[1]
 

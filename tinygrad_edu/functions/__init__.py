@@ -4,7 +4,7 @@ A function marked `@method` is a method of Value too: `tg.sum(x, 0)` is `x.sum(0
 """
 
 from math import e, inf, nan, pi  # noqa: F401
-from types import ModuleType
+from types import ModuleType as _Module
 
 from . import in_place, indexing, numpy_bridge, operators  # noqa: F401 (they only attach methods)
 from .arithmetic import *  # noqa: F403
@@ -25,6 +25,5 @@ from .views import *  # noqa: F403
 
 Size = tuple
 
-# Not the files' own names: `tg.views` is another package.
-__all__ = [n for n, item in vars().items() if n[0] != "_" and type(item) is not ModuleType]
-__all__.remove("ModuleType")
+# Not the files' own names. It is set through `vars()`, or type checkers would see no names at all.
+vars()["__all__"] = [n for n, item in vars().items() if n[0] != "_" and type(item) is not _Module]

@@ -40,7 +40,7 @@ def _unary(op: ops.Primitive, doc: str, read: Callable[[Any], Value] = as_float)
             try:
                 out = scalar(x)
                 return wrap(out, input._node and Node(op, (input._node,), (x,), out))
-            except (ArithmeticError, ValueError):
+            except ArithmeticError, ValueError:
                 pass  # NumPy has an answer: inf or NaN
         return apply(op, read(input))
 
@@ -61,7 +61,7 @@ def _binary(op: ops.Primitive, name: str, doc: str, read: Callable[..., Any] = p
                 try:
                     out = scalar(x, y)
                     return wrap(out, Node(op, (x_node, y_node), (x, y), out))
-                except (ArithmeticError, ValueError):
+                except ArithmeticError, ValueError:
                     pass
         return apply(op, *read(a, b))
 

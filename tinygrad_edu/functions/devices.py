@@ -16,7 +16,7 @@ __all__ = ["backends", "cuda", "device"]
 class device(str):
     """`device("cpu")`, or `device("cuda")` for the first GPU."""
 
-    def __new__(cls, type: str | int = "cpu") -> "device":
+    def __new__(cls, type: str | int = "cpu") -> device:
         if type in ("cpu", "cpu:0"):
             return super().__new__(cls, "cpu")
         if type in ("cuda", "cuda:0", 0):

@@ -16,7 +16,7 @@ __all__ = [
 ]  # fmt: skip
 
 
-def source(generator: Any) -> "np.random.Generator":
+def source(generator: Any) -> np.random.Generator:
     return random.generator() if generator is None else generator
 
 

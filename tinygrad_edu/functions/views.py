@@ -53,8 +53,8 @@ def source_of(x: Value) -> Source | None:
 
 class View(NamedTuple):
     source: Source
-    earlier: "View | None"  # how the source was made, if it is a view too
-    first: "weakref.ref[Value]"  # the base when this view was taken
+    earlier: View | None  # how the source was made, if it is a view too
+    first: weakref.ref[Value]  # the base when this view was taken
     op: ops.Primitive | None  # None for detach
     setting: Any  # the op's; for detach, whether this is a snapshot
     may_copy: bool = False  # a reshape, which is a copy where PyTorch's would be
@@ -70,7 +70,7 @@ class View(NamedTuple):
             step = step.earlier
         return base
 
-    def steps(self, base: Value) -> list["View"]:
+    def steps(self, base: Value) -> list[View]:
         steps: list[Any] = [self]
         while steps[-1].source() is not base:
             steps.append(steps[-1].earlier)

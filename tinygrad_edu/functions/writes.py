@@ -170,7 +170,7 @@ def _before_write(x: Value) -> None:
 class _Retake(NamedTuple):
     """Takes a view's numbers again when they are next read, so an unread view costs nothing."""
 
-    view: "weakref.ref[Value]"
+    view: weakref.ref[Value]
     base: Value
     steps: Sequence[View]
 

@@ -18,7 +18,7 @@ class CudaArray(OnGPU):
 
     __slots__ = ("raw", "shape", "dtype", "ndim", "base", "integers")
 
-    def __init__(self, raw: cupy.ndarray, base: "CudaArray | None" = None) -> None:
+    def __init__(self, raw: cupy.ndarray, base: CudaArray | None = None) -> None:
         self.raw, self.shape, self.dtype, self.ndim = raw, raw.shape, raw.dtype, raw.ndim
         self.base = base  # a view holds what it was taken from, so `jit` will not write to that
         self.integers: np.ndarray | None = None  # a host copy, to check labels without waiting
@@ -26,10 +26,10 @@ class CudaArray(OnGPU):
     def fetched(self) -> Data:
         return settle(cupy.asnumpy(self.raw) if self.integers is None else self.integers.copy())
 
-    def copy(self) -> "CudaArray":
+    def copy(self) -> CudaArray:
         return CudaArray(self.raw.copy("C"))
 
-    def contiguous(self) -> "CudaArray":
+    def contiguous(self) -> CudaArray:
         return self if self.raw.flags.c_contiguous else self.copy()
 
     def _apply(self, op: Primitive, args: tuple[Any, ...]) -> Data:

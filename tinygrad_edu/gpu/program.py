@@ -21,7 +21,7 @@ class GraphProgram:
     def __init__(
         self, results: Sequence[Term], destinations: Sequence[Source], arrays: int, numbers: int
     ) -> None:
-        deliveries = [piece for pair in zip(results, destinations) for piece in _pieces(*pair)]
+        deliveries = [*_pieces(*pair) for pair in zip(results, destinations)]
         self._results = [term for term, _ in deliveries]
         self._written: set[Any] = {place.array for place in destinations}
         self.steps = schedule(self._results)

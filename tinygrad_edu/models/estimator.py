@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import scipy.special
+lazy from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
 
 from ..optim.minimize import ConvergenceWarning
 from . import metrics
@@ -35,8 +36,6 @@ class Estimator:
         return hasattr(self, "converged_")
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import Tags, TargetTags
-
         return Tags(estimator_type=None, target_tags=TargetTags(required=True))
 
     def _check_option(self, name: str, valid: bool, wanted: str) -> None:
@@ -107,8 +106,6 @@ class Regressor(Estimator):
         return metrics.r2_score(y, self.predict(X))
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import RegressorTags
-
         tags = super().__sklearn_tags__()
         tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
         tags.target_tags.multi_output = True
@@ -146,8 +143,6 @@ class Classifier(Estimator):
         return metrics.accuracy(y, self.predict(X))
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags
-
         tags = super().__sklearn_tags__()
         tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
         return tags

@@ -10,14 +10,14 @@ Hook = Callable[..., Any]
 class Handle:
     """A registered hook. `remove()` takes it off, as does the end of a `with` block."""
 
-    def __init__(self, registry: dict["Handle", Hook], hook: Hook) -> None:
+    def __init__(self, registry: dict[Handle, Hook], hook: Hook) -> None:
         self._registry = registry
         registry[self] = hook
 
     def remove(self) -> None:
         self._registry.pop(self, None)
 
-    def __enter__(self) -> "Handle":
+    def __enter__(self) -> Handle:
         return self
 
     def __exit__(self, *_: Any) -> None:

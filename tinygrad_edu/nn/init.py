@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+lazy from scipy.stats import truncnorm
 
 from ..engine.value import Value
 from ..functions.sampling import source
@@ -42,8 +43,6 @@ def trunc_normal_(
     generator: Any = None,
 ) -> Value:
     """Normal draws, limited to those between a and b."""
-    from scipy.stats import truncnorm  # slow to import, so only when it is used
-
     if not (a < b and std > 0):
         raise ValueError(f"trunc_normal_ needs a < b and std > 0, but got {a=}, {b=}, {std=}")
     low, high = (a - mean) / std, (b - mean) / std

@@ -22,7 +22,7 @@ from .hooks import Handle, Hook, Hooks
 
 __all__ = ["Module", "Parameter"]
 
-_ABOVE: ContextVar[tuple["Module", ...]] = ContextVar("modules above", default=())
+_ABOVE: ContextVar[tuple[Module, ...]] = ContextVar("modules above", default=())
 
 
 class Parameter(Value):
@@ -93,10 +93,10 @@ class Module:
         for name, item in vars(self).items():
             yield from _held(name, item)
 
-    def named_children(self) -> Iterator[tuple[str, "Module"]]:
+    def named_children(self) -> Iterator[tuple[str, Module]]:
         return ((name, item) for name, item in self._members() if isinstance(item, Module))
 
-    def _paths(self, prefix: str = "", above: tuple["Module", ...] = ()) -> Iterator[Any]:
+    def _paths(self, prefix: str = "", above: tuple[Module, ...] = ()) -> Iterator[Any]:
         """Each module with its key prefix. One that is shared comes once for each place."""
         yield prefix, self
         for name, child in self.named_children():
@@ -104,7 +104,7 @@ class Module:
                 yield from child._paths(f"{prefix}{name}.", (*above, self))
 
     @contextmanager
-    def _descending(self) -> Iterator[list[tuple[str, "Module"]]]:
+    def _descending(self) -> Iterator[list[tuple[str, Module]]]:
         """The named children for one level of a recursion, less any that point back up."""
         above = (*_ABOVE.get(), self)
         token = _ABOVE.set(above)
@@ -120,7 +120,7 @@ class Module:
         held = ((name, getattr(self, name)) for name in self._buffers)
         return ((name, buffer) for name, buffer in held if buffer is not None)
 
-    def named_modules(self) -> Iterator[tuple[str, "Module"]]:
+    def named_modules(self) -> Iterator[tuple[str, Module]]:
         return _once((prefix[:-1], module) for prefix, module in self._paths())
 
     def named_parameters(self, *, recurse: bool = True) -> Iterator[tuple[str, Value]]:
@@ -131,10 +131,10 @@ class Module:
         paths = self._paths() if recurse else [("", self)]
         return _once((path + n, b) for path, m in paths for n, b in m._own_buffers())
 
-    def children(self) -> Iterator["Module"]:
+    def children(self) -> Iterator[Module]:
         return (child for _, child in _once(self.named_children()))
 
-    def modules(self) -> Iterator["Module"]:
+    def modules(self) -> Iterator[Module]:
         return (module for _, module in self.named_modules())
 
     def parameters(self, recurse: bool = True) -> Iterator[Value]:
@@ -144,14 +144,14 @@ class Module:
     def buffers(self, recurse: bool = True) -> Iterator[Value]:
         return (buffer for _, buffer in self.named_buffers(recurse=recurse))
 
-    def get_submodule(self, target: str) -> "Module":
+    def get_submodule(self, target: str) -> Module:
         """The module at a dotted path, such as "blocks.0.attention"."""
         for prefix, module in self._paths():
             if prefix[:-1] == target:
                 return module
         raise AttributeError(f"{type(self).__name__} has no module called {target!r}")
 
-    def apply(self, function: Callable[["Module"], Any]) -> Self:
+    def apply(self, function: Callable[[Module], Any]) -> Self:
         """Call `function` on every module, children first. Usually it sets starting weights."""
         with self._descending() as children:
             for _, child in _once(children):
@@ -159,7 +159,7 @@ class Module:
         function(self)
         return self
 
-    def add_module(self, name: str, module: "Module | None") -> None:
+    def add_module(self, name: str, module: Module | None) -> None:
         setattr(self, name, module)
 
     def register_parameter(self, name: str, parameter: Parameter | None) -> None:

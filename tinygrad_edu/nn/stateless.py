@@ -8,7 +8,7 @@ from .module import Module
 
 
 def _option(name: str, default: Any) -> property:
-    def change(self: "Stateless", new: Any) -> None:
+    def change(self: Stateless, new: Any) -> None:
         self._given = {**self._given, name: new}
 
     return property(lambda self: self._given.get(name, default), change)

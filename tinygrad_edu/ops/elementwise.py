@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+lazy from scipy.special import erf as _exact_erf
 
 from .primitive import Data, Primitive, Rule, dtype_of
 
@@ -128,9 +129,7 @@ def _erf(x: Data) -> Data:
             total *= square
             total += coefficient
         return np.tanh(total * x)
-    from scipy.special import erf  # slow to import, so only when it is used
-
-    return erf(x)
+    return _exact_erf(x)
 
 
 def _sigmoid(x: Data) -> Data:

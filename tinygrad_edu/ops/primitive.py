@@ -16,7 +16,7 @@ Shape = tuple[int, ...]
 Rule = Callable[..., Data]
 
 FLOAT64 = np.dtype(np.float64)
-PRIMITIVES: dict[str, "Primitive"] = {}  # the built-in ones, by name
+PRIMITIVES: dict[str, Primitive] = {}  # the built-in ones, by name
 _TRACED_TYPES: set[type] = set()  # asking this is three times as quick as `isinstance`
 
 
@@ -28,7 +28,7 @@ class Traced:
     def __init_subclass__(cls) -> None:
         _TRACED_TYPES.add(cls)
 
-    def _apply(self, op: "Primitive", args: tuple[Any, ...]) -> Any:
+    def _apply(self, op: Primitive, args: tuple[Any, ...]) -> Any:
         raise NotImplementedError
 
 

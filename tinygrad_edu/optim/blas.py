@@ -6,11 +6,11 @@ import importlib.util
 from pathlib import Path
 from typing import Any
 
+lazy import threadpoolctl
+
 
 @functools.cache
 def _scipys_blas() -> Any:
-    import threadpoolctl
-
     pools = threadpoolctl.ThreadpoolController()
     paths = [pool["filepath"] for pool in pools.info()]
     return pools.select(filepath=[path for path in paths if Path(path).parent.name == "scipy.libs"])

@@ -60,7 +60,7 @@ class Optimizer:
             raise TypeError(f"{name} has no option {min(unknown)!r}: use {sorted(self.defaults)}")
         given = group["params"]
         params = [given] if isinstance(given, Value) else list(given)
-        taken = {p for other in self.param_groups for p in other["params"]}
+        taken = {*other["params"] for other in self.param_groups}
         for p in params:
             if not isinstance(p, Value) or not p.is_leaf:
                 got = "a computed Value" if isinstance(p, Value) else type(p).__name__
@@ -173,7 +173,7 @@ class Optimizer:
             group.update(options, params=group["params"])
 
     def _parameters(self) -> list[Value]:
-        return [p for group in self.param_groups for p in group["params"]]
+        return [*group["params"] for group in self.param_groups]
 
 
 def _with_gradients(group: Group) -> list[Any]:

@@ -173,7 +173,7 @@ class Graph:
                 values[node] = node.op(*inputs_with(node, values))
         return values
 
-    def rebuilt(self, run: Callable[[Node, list[Any]], Value]) -> tuple["Graph", dict]:
+    def rebuilt(self, run: Callable[[Node, list[Any]], Value]) -> tuple[Graph, dict]:
         """A graph on the same leaves, with `run(node, arguments)` for each op; and each old node's
         new one."""
         values: dict[Node, Value] = {}

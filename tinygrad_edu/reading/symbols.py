@@ -30,7 +30,7 @@ class Symbol(Symbolic):
 
     __slots__ = ("data", "text", "binding", "writer", "op", "args")
 
-    def __init__(self, data: Data, text: Text, writer: "Writer") -> None:
+    def __init__(self, data: Data, text: Text, writer: Writer) -> None:
         self.data, self.writer = data, writer
         self.op: Primitive | None = None
         self.args: tuple[Any, ...] = ()
@@ -41,12 +41,12 @@ class Symbol(Symbolic):
     ndim = property(lambda self: len(self.shape))
     T = property(lambda self: ops.permute(self, tuple(range(self.ndim))[::-1]))
 
-    def _apply(self, op: Primitive, args: tuple[Any, ...]) -> "Symbol":
+    def _apply(self, op: Primitive, args: tuple[Any, ...]) -> Symbol:
         return self.writer.apply(op, args)
 
     # The rules of `define_op` may use NumPy's functions too.
 
-    def __pow__(self, exponent: Any) -> "Symbol":
+    def __pow__(self, exponent: Any) -> Symbol:
         return ops.power(self, exponent)
 
     def __array_ufunc__(self, ufunc: np.ufunc, how: str, *args: Any, **options: Any) -> Any:  # type: ignore[override]

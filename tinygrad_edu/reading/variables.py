@@ -27,7 +27,7 @@ class SourceLine(NamedTuple):
     number: int
 
     @classmethod
-    def of(cls, frame: FrameType) -> "SourceLine":
+    def of(cls, frame: FrameType) -> SourceLine:
         return cls(frame.f_code.co_filename, frame.f_lineno)
 
     @property
@@ -88,7 +88,7 @@ class Variables:
         self._scopes: dict[FrameType, _Scope] = {}
 
     @classmethod
-    def of_caller(cls) -> "Variables":
+    def of_caller(cls) -> Variables:
         found = cls()
         found._scopes = dict.fromkeys(islice(user_frames(), 1), _Scope(depth=0, first=1))
         found.finish()

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from html import escape
 from importlib.resources import files
 from string import Template
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,14 +15,12 @@ from .. import evaluation
 from ..data.tables.messages import listed
 from ..extras import require
 from ..views import plots
-
-if TYPE_CHECKING:
-    from .result import Result
+lazy from .result import Result
 
 _MOST_POINTS = 1500
 
 
-def page(result: "Result") -> str:
+def page(result: Result) -> str:
     model, advice = result.model, result.advice
     columns = [[feature.name, feature.describe()] for feature in model.preprocessor.features]
     kind = f"the target: {listed(model.target.labels, 20) or 'a quantity'}"
@@ -53,7 +51,7 @@ def page(result: "Result") -> str:
     )
 
 
-def _test_figure(result: "Result") -> str:
+def _test_figure(result: Result) -> str:
     target = result.model.target
     if target.labels:
         counts, codes = evaluation.confusion_matrix(

@@ -13,6 +13,7 @@ from ..data.tables.messages import counted, quoted
 from ..evaluation.text import table
 from .averaging import members_of
 from .model import TableModel
+lazy from .report import page
 
 
 @dataclass(repr=False, eq=False)
@@ -107,8 +108,6 @@ class Result:
 
     def html(self) -> str:
         """The report: one page, with no script and nothing to fetch."""
-        from .report import page  # it needs matplotlib, which nothing else here does
-
         return page(self)
 
     def save_report(self, path: FilePath) -> None:

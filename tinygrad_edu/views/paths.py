@@ -25,7 +25,7 @@ class _Route(NamedTuple):
     g: Data
     paths: int = 1
 
-    def along(self, edge: Edge) -> "_Route":
+    def along(self, edge: Edge) -> _Route:
         edges = None if self.edges is None else (*self.edges, edge)
         return _Route(edges, edge.share(self.g), self.paths)
 

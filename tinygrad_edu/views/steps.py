@@ -52,7 +52,7 @@ def step_at(names: Names, node: Node) -> Step:
         graph.data[node],
         graph.flow.gradients[node],
         list(_arrival(names, node)),
-        [line for edge in edges for line in _sending(names, edge)],
+        [*_sending(names, edge) for edge in edges],
     )
 
 

@@ -257,7 +257,7 @@ class Anatomy:
     def _by_shape(self) -> dict[ops.Shape, tuple[list[Node], list[Node], list[Data]]]:
         """For each shape: inner nodes, the two ends of each activation, and the constants."""
         known = [a for a in self.activations if a.known]
-        inside = {node for a in known for node in a.inside[:-1]}
+        inside = {*a.inside[:-1] for a in known}
         ends = {node for a in known for node in (a.source, a.result)}
         shapes: dict[ops.Shape, Any] = defaultdict(lambda: ([], [], []))
         for node in self.graph.nodes:

@@ -85,7 +85,7 @@ class Autograd:
                 best, self.conventions = other, edits
         return best
 
-    def without_guards(self) -> "Autograd | None":
+    def without_guards(self) -> Autograd | None:
         """The same loss with `log(p)` for each `log(p + 1e-8)`, if it has any and stays finite."""
         guards = self.anatomy.guards
 
@@ -99,12 +99,12 @@ class Autograd:
         bare = self._rebuilt(run)
         return bare if np.isfinite(bare.graph.data[bare.graph.root]).all() else None
 
-    def _rebuilt(self, run: Callable[[Node, list[Any]], Value]) -> "Autograd":
+    def _rebuilt(self, run: Callable[[Node, list[Any]], Value]) -> Autograd:
         graph, new = self.graph.rebuilt(run)
         nodes = {name: new[node] for name, node in self.nodes.items()}
         return Autograd(RebuiltNames(graph, self.names, new), nodes)
 
-    def blocks(self, evidence: Evidence, point: Arrays) -> tuple["Autograd", Evidence, Arrays]:
+    def blocks(self, evidence: Evidence, point: Arrays) -> tuple[Autograd, Evidence, Arrays]:
         """The same case, with an unrolled vector told apart into the matrices that it holds."""
         name = next(iter(point))
         shape, leaf = point[name].shape, self.nodes.get(name)

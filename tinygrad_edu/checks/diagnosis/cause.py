@@ -20,7 +20,7 @@ class Cause:
             return f"Your numbers are consistent with two mistakes at once: {self.clause}."
         return f"Your numbers match if {self.clause}."
 
-    def repeats(self, other: "Cause") -> bool:
+    def repeats(self, other: Cause) -> bool:
         if self.factor is not None and other.factor is not None and self.kind == "factor":
             return other.kind != "not zeroed" and near(self.factor, other.factor)
         return self.kind == other.kind

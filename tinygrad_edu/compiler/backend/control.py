@@ -29,12 +29,12 @@ def builder() -> ir.IRBuilder:
     return WRITING.get().builder
 
 
-def raw(number: "Index | int") -> ir.Value:
+def raw(number: Index | int) -> ir.Value:
     return number.value if isinstance(number, Index) else I64(number)
 
 
-def _arithmetic(instruction: str, swapped: bool = False) -> Callable[[Any, Any], "Index"]:
-    def operator(a: Any, b: Any) -> "Index":
+def _arithmetic(instruction: str, swapped: bool = False) -> Callable[[Any, Any], Index]:
+    def operator(a: Any, b: Any) -> Index:
         a, b = (b, a) if swapped else (a, b)
         flags = () if instruction in ("sdiv", "srem") else ("nsw",)
         return Index(getattr(builder(), instruction)(raw(a), raw(b), flags=flags))

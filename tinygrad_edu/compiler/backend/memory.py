@@ -34,7 +34,7 @@ class Array:
     def __init__(self, pointer: ir.Value, dtype: np.dtype) -> None:
         self.pointer, self.dtype, self.entry = pointer, dtype, scalar_type(dtype)
 
-    def at(self, position: Any) -> "Array":
+    def at(self, position: Any) -> Array:
         if isinstance(position, int) and position == 0:
             return self
         pointer = builder().gep(self.pointer, [raw(position)], source_etype=self.entry)

@@ -39,7 +39,7 @@ def first_lanes(count: int) -> ir.Value:
     return ir.Constant(kind, [int(lane < count) for lane in range(kind.count)])
 
 
-def constant(number: Any, dtype: np.dtype) -> "Vector":
+def constant(number: Any, dtype: np.dtype) -> Vector:
     kind = vector_type(dtype)
     number = (
         float(number) if isinstance(kind.element, ir.FloatType | ir.DoubleType) else int(number)
@@ -49,7 +49,7 @@ def constant(number: Any, dtype: np.dtype) -> "Vector":
     return Vector([register], dtype)
 
 
-def each(emit: Callable[..., ir.Value], *operands: Any, dtype: np.dtype | None = None) -> "Vector":
+def each(emit: Callable[..., ir.Value], *operands: Any, dtype: np.dtype | None = None) -> Vector:
     """Emit an instruction for each register. An operand with one register serves them all."""
     like = [operand for operand in operands if isinstance(operand, Vector)][-1]
     vectors = [v if isinstance(v, Vector) else constant(v, like.dtype) for v in operands]
@@ -59,7 +59,7 @@ def each(emit: Callable[..., ir.Value], *operands: Any, dtype: np.dtype | None =
 
 
 def _arithmetic(on_floats: str, on_integers: str, swapped: bool = False) -> Any:
-    def operator(self: "Vector", other: Any) -> "Vector":
+    def operator(self: Vector, other: Any) -> Vector:
         emit = getattr(builder(), on_floats if self.dtype.kind == "f" else on_integers)
         return each(emit, other, self) if swapped else each(emit, self, other)
 
@@ -67,7 +67,7 @@ def _arithmetic(on_floats: str, on_integers: str, swapped: bool = False) -> Any:
 
 
 def _comparison(symbol: str) -> Any:
-    def operator(self: "Vector", other: Any) -> "Vector":
+    def operator(self: Vector, other: Any) -> Vector:
         code = builder()
         on_floats = code.fcmp_unordered if symbol == "!=" else code.fcmp_ordered
         emit = on_floats if self.dtype.kind == "f" else code.icmp_signed
@@ -91,14 +91,14 @@ class Vector:
     __lshift__, __rshift__ = _arithmetic("", "shl"), _arithmetic("", "ashr")
     __lt__, __le__, __gt__, __eq__, __ne__ = map(_comparison, ("<", "<=", ">", "==", "!="))
 
-    def __neg__(self) -> "Vector":
+    def __neg__(self) -> Vector:
         return each(builder().fneg, self) if self.dtype.kind == "f" else 0 - self
 
-    def view(self, dtype: np.dtype) -> "Vector":
+    def view(self, dtype: np.dtype) -> Vector:
         """The same bits as another dtype."""
         return each(lambda x: builder().bitcast(x, vector_type(dtype)), self, dtype=dtype)
 
-    def astype(self, dtype: np.dtype) -> "Vector":
+    def astype(self, dtype: np.dtype) -> Vector:
         if dtype == BOOL:
             return self != 0
         have, want = vector_type(self.dtype), vector_type(dtype)

@@ -30,7 +30,7 @@ class Grid:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def __getitem__(self, rows: slice | np.ndarray) -> "Grid":
+    def __getitem__(self, rows: slice | np.ndarray) -> Grid:
         return replace(
             self, cells=self.cells[rows], lines=self.lines[rows], fields=self.fields[rows]
         )

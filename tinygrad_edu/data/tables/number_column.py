@@ -27,7 +27,7 @@ class NumberColumn:
         self.understood = _in_one_unit({text: n for text in distinct if (n := self._parse(text))})
         self.strays = [text for text in distinct if text not in self.understood]
         one_way = (number for number in self.understood.values() if len(number.readings) == 1)
-        self.marks = {mark for number in one_way for mark in number.readings}
+        self.marks = {*number.readings for number in one_way}
 
     def _parse(self, text: str) -> Number | None:
         if self.column.hint.span == (0, 1) and text.lower() in TRUTHS:

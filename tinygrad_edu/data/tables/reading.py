@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,9 +17,9 @@ from .messages import TableError, merged_notes, on_lines, print_notes
 from .number_column import marker_values
 from .spelling import find_name
 
-Source: TypeAlias = str | os.PathLike | pd.DataFrame
-Names: TypeAlias = str | Sequence[str]
-Hinter: TypeAlias = Callable[[list[str]], dict[str, Hint]]  # from a table's names to their hints
+type Source = str | os.PathLike | pd.DataFrame
+type Names = str | Sequence[str]
+type Hinter = Callable[[list[str]], dict[str, Hint]]  # from a table's names to their hints
 
 
 @dataclass
@@ -30,7 +30,7 @@ class Table:
     units: dict[str, str] = field(default_factory=dict)  # those taken off a column's numbers
     faults: dict[str, str] = field(default_factory=dict)  # why numbers or dates were left as text
 
-    def take(self, rows: np.ndarray) -> "Table":
+    def take(self, rows: np.ndarray) -> Table:
         lines = None if self.lines is None else self.lines[rows]
         return replace(self, frame=self.frame.iloc[rows], lines=lines)
 

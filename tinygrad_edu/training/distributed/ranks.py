@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from ...extras import require
 from .endings import Endings
 from .threads import cores_here, share_cores
 
-T = TypeVar("T")
 SUM = "sum over ranks"
 
 
@@ -21,11 +20,11 @@ class Alone:
 
     rank, size = 0, 1
 
-    def from_first(self, item: T) -> T:
+    def from_first[T](self, item: T) -> T:
         """Rank 0's `item`."""
         return item
 
-    def from_each(self, item: T) -> list[T]:
+    def from_each[T](self, item: T) -> list[T]:
         """Every rank's `item`, in the order of the ranks."""
         return [item]
 
@@ -64,12 +63,12 @@ class Ranks(Alone):
         # Every rank uses the sum, so each addend's gradient is the sum of the ranks' gradients.
         self.sum = define_op(SUM, self.total, lambda g, out, x: self.sum(g))
 
-    def from_first(self, item: T) -> T:
+    def from_first[T](self, item: T) -> T:
         self.wait()
         first = self.comm.bcast(item)
         return first if self.rank else item
 
-    def from_each(self, item: T) -> list[T]:
+    def from_each[T](self, item: T) -> list[T]:
         self.wait()
         return self.comm.allgather(item)
 
