@@ -6,9 +6,7 @@ OMP_NUM_THREADS=1 mpiexec -n 2 python -m benchmarks.ranks [WORKLOAD ...]
 import argparse
 import math
 import time
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from statistics import median
 from typing import Any
 
@@ -46,15 +44,18 @@ def rest_until_all_arrive(ranks: Any) -> None:
         time.sleep(0.02)
 
 
-def speed_up(ranks: Any, timed: Callable[[bool], float], rounds: int) -> list[str]:
-    alone, together = [], []
+def speed_up(ranks: Any, workload: Workload, form: str, rounds: int) -> list[str]:
+    """The ceiling is the speed-up with no exchanges: each rank trains alone, on its share."""
+    share = replace(workload, batch=max(workload.batch // ranks.size, 1))
+    alone, together, apart = [], [], []
     for _ in range(rounds):
-        alone.append(math.nan if ranks.rank else timed(False))
+        alone.append(math.nan if ranks.rank else step_time(workload, form, False))
         rest_until_all_arrive(ranks)
-        together.append(timed(True))
-    low, middle, high = np.percentile(np.divide(alone, together), [25, 50, 75])
+        together.append(step_time(workload, form, True))
+        apart.append(max(ranks.from_each(step_time(share, form, False))))
+    ratios = [np.percentile(np.divide(alone, each), [50, 25, 75]) for each in (together, apart)]
     times = [duration(median(each)) for each in (alone, together)]
-    return [*times, f"{middle:.2f}x ({low:.2f}-{high:.2f})"]
+    return [*times, *("{:.2f}x ({:.2f}-{:.2f})".format(*each) for each in ratios)]
 
 
 def sum_time(ranks: Any, entries: int) -> float:
@@ -85,12 +86,12 @@ def main() -> None:
         workload = replace(CASES[name], batch=args.batch or CASES[name].batch)
         for form in args.form or FORMS:
             if form != "sequential" or workload.kind in SEQUENTIAL:
-                cells = speed_up(ranks, partial(step_time, workload, form), args.rounds)
+                cells = speed_up(ranks, workload, form, args.rounds)
                 steps.append([name, str(workload.batch), form, *cells])
         entries = sum(weight.size for weight in workload.weights().values())
         sums.append([name, f"{4 * entries / 1000:,.0f} kB", duration(sum_time(ranks, entries))])
     if not ranks.rank:
-        times = ["1 rank", f"{ranks.size} ranks", "speed-up (quartiles)"]
+        times = ["1 rank", f"{ranks.size} ranks", "speed-up (quartiles)", "ceiling"]
         print(table(["workload", "batch", "form", *times], steps), end="\n\n")
         print(table(["gradients", "size", "their sum"], sums))
 

@@ -65,6 +65,8 @@ def test_loss_contour_ends_at_the_minimum(ax):
 def test_pictures(ax):
     sheet = plots.hidden_weights(nn.Linear(6, 3), ax, shape=(2, 3)).images[0].get_array()
     assert sheet.shape == (5, 7) and sheet.count() == 18
+    with pytest.raises(ValueError, match="square of counts"):
+        plots.confusion_matrix([0, 1], [1, 1], ax)
     plots.confusion_matrix(*evaluation.confusion_matrix(list("aab"), list("abb")), ax)
     assert [text.get_position() for text in ax.texts] == [(0, 0), (1, 0), (1, 1)]
 

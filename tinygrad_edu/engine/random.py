@@ -2,14 +2,21 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 
 import numpy as np
 
+_SEEDED: ContextVar[np.random.Generator | None] = ContextVar("seeded", default=None)
+
 
 @cache
-def generator() -> np.random.Generator:
+def _shared() -> np.random.Generator:
     return np.random.default_rng()
+
+
+def generator() -> np.random.Generator:
+    return _SEEDED.get() or _shared()
 
 
 def manual_seed(seed: int) -> None:
@@ -29,7 +36,9 @@ def same_draws() -> Iterator[None]:
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """Draw from this seed inside the block, and leave the draws outside it as they were."""
-    with same_draws():
-        manual_seed(seed)
+    """Draw from this seed inside the block. Draws outside it, or in other threads, are apart."""
+    token = _SEEDED.set(np.random.default_rng(seed))
+    try:
         yield
+    finally:
+        _SEEDED.reset(token)

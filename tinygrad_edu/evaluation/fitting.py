@@ -104,7 +104,8 @@ def run_all(job: Callable[..., Any], calls: Sequence[tuple[Any, ...]], n_jobs: i
         done = [_noting_warnings(job, args) for args in calls]
     else:
         joblib = require("joblib", "data")
-        done = joblib.Parallel(n_jobs)(joblib.delayed(_noting_warnings)(job, a) for a in calls)
+        with warnings.catch_warnings():  # jobs in threads would leave the filters as they set them
+            done = joblib.Parallel(n_jobs)(joblib.delayed(_noting_warnings)(job, a) for a in calls)
     for message, category in dict.fromkeys(note for _, notes in done for note in notes):
         warnings.warn(message, category, stacklevel=4)
     return [result for result, _ in done]

@@ -44,7 +44,13 @@ def hidden_weights(model: Any, ax: Axes = None, *, shape: Any = None, columns: i
 
 def confusion_matrix(counts: Any, classes: Any, ax: Axes = None) -> Axes:
     """The pair that `evaluation.confusion_matrix` returns."""
-    ax, counts, labels = axes_or_new(ax), np.asarray(counts), list(map(literal, classes))
+    counts, labels = np.asarray(counts), list(map(literal, classes))
+    if counts.shape != (len(labels),) * 2:
+        raise ValueError(
+            f"confusion_matrix draws a square of counts, but got shape {counts.shape} for "
+            f"{len(labels)} classes: pass *evaluation.confusion_matrix(y, predicted)"
+        )
+    ax = axes_or_new(ax)
     ax.imshow(counts, cmap="Blues", vmin=0)
     ax.set_xticks(range(len(labels)), labels, rotation=90 * (len("".join(labels)) > 30))
     ax.set_yticks(range(len(labels)), labels)
