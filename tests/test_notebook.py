@@ -18,5 +18,5 @@ def test_the_tutorial_runs_and_shows_its_reports_and_drawings(tmp_path):
     text = "\n".join(o.get("text") or o["data"]["text/plain"] for o in outputs)
     assert (kinds.count("image/svg+xml"), kinds.count("image/png")) == (1, 2)
     assert not [output for output in outputs if output.get("name") == "stderr"]
-    for words in ("A nudge", "W1 is wrong", "Your numbers match if", "accuracy: 9", "high bias"):
+    for words in ("A nudge", "W1 is wrong", "Your numbers match if", "accuracy: 9", "High bias"):
         assert words in text
