@@ -74,28 +74,24 @@ def pull_back(
     """The chain rule at one node: each parent's share of the gradient `g`."""
     op: Any = node.op
     out, inputs = lift(node) if lift else (node.output, node.inputs)
+    rules, arguments, sent = op.rules, (g, out, *inputs), []
     if op.joint_rule:
         wanted = [type(parent) is Node and parent.order <= last for parent in node.parents]
-        joint = op.joint_rule(g, out, wanted, *inputs)
-    sent = []
-    for i, parent in enumerate(node.parents):
-        if type(parent) is not Node or parent.order > last:
+        rules = [lambda *_, share=share: share for share in op.joint_rule(g, out, wanted, *inputs)]
+    i = -1  # quicker than `enumerate`, which a scalar graph would notice
+    for parent in node.parents:
+        i += 1
+        if type(parent) is not Node or parent.order > last or not (rule := rules[i]):
             continue
-        if op.joint_rule:
-            share = joint[i]
-        elif rule := op.rules[i]:
-            try:
-                share = rule(g, out, *inputs)
-            except ArithmeticError:  # Python floats raise where NumPy gives inf or NaN
-                share = settle(rule(*map(_as_numpy, (g, out, *inputs))))
-        else:
-            continue
-        if share is None:
-            continue
-        x = inputs[i]
-        if not (type(share) is float is type(x) and share - share == 0):  # a finite float is ready
-            share = unbroadcast(shield(g, share) if op.shielded else share, x)
-        sent.append((parent, share))
+        try:
+            share = rule(*arguments)
+        except ArithmeticError:  # Python floats raise where NumPy gives inf or NaN
+            share = settle(rule(*map(_as_numpy, arguments)))
+        if type(share) is float is type(inputs[i]) and share - share == 0:  # finite, so ready
+            sent.append((parent, share))
+        elif share is not None:
+            share = shield(g, share) if op.shielded else share
+            sent.append((parent, unbroadcast(share, inputs[i])))
     return sent
 
 
