@@ -30,7 +30,7 @@ lazy from .with_jax import trainer
 
 Epoch = Callable[[], float | None]
 SEQUENTIAL = ("mlp", "cnn")  # the kinds that can be written as an nn.Sequential
-CHECKED_EPOCH = 2  # the contenders' losses must agree after it; later, rounding drives them apart
+CHECKED_EPOCH = 1  # losses must agree after it; later, rounding parts even PyTorch's and JAX's
 
 
 def batches_in(workload: Workload) -> int:

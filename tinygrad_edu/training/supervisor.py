@@ -1,6 +1,7 @@
 """What goes on around the training loop: progress, snapshots, checkpoints, and ending well."""
 
 import sys
+import threading
 from collections import deque
 from typing import Any
 
@@ -18,6 +19,8 @@ _STEPS_PER_SNAPSHOT = 200
 
 class _ProgressBar(tqdm):
     """Steps done, beside the last epoch's measures. It formats those only when it redraws."""
+
+    _lock = threading.RLock()  # tqdm's own starts a helper process, and leaks if we are killed
 
     def __init__(self, run: Run, shown: bool) -> None:
         self.run = run
