@@ -47,6 +47,17 @@ def test_products(n, k, m, data, dtype):
     np.testing.assert_array_equal(compiled(f, a, b), f(a, b), strict=True)
 
 
+@pytest.mark.parametrize("batch", [(), (2,)])
+def test_products_whose_arrays_outgrow_the_cache(batch):
+    shapes = (*batch, 140, 530), (140, 520), (530, 520)
+    a, b, c = (whole_numbers(shape, np.float32) for shape in shapes)
+
+    def f(a, b, c):
+        return a.mT @ b * 2 + c
+
+    np.testing.assert_array_equal(compiled(f, a, b, c), f(a, b, c), strict=True)
+
+
 @FEW
 @given(st.lists(SIZES | st.just(4099), min_size=1, max_size=3), st.data(), DTYPES)
 def test_reductions(shape, data, dtype):

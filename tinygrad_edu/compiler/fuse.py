@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 
 from ..ops import Shape
 from .jobs import Access, Call, Job, NeedsCopy, Reduction, reshaped, weight
+from .tiling import suits_tiles
 
 HEAVIEST_KERNEL = 200  # more would take long to compile, and run out of registers
 
@@ -74,7 +75,9 @@ def _join(kernel: Kernel, job: Job, needed: set[Kernel]) -> bool:
         return False
     if kernel.is_needed and any(other.position > kernel.position for other in needed):
         return False
-    if next(iter(kernel.jobs)).target.lookup:
+    first = next(iter(kernel.jobs))
+    is_product = isinstance(first.value, Reduction) and len(first.value.operands) == 2
+    if first.target.lookup or (is_product and not all(map(suits_tiles, job.reads()))):
         return False
     try:
         aligned = job.moved(kernel.shape, reshaped(job.shape, kernel.shape))

@@ -25,9 +25,19 @@ def reduce(work: Worklist, shape: Shape, reduction: Reduction) -> Expr:
     else:
         order = [*(axis for axis in range(rank) if axis != lanes), lanes]
         work.lanes[shape] = lanes
+        reduction = _laid_out_for_tiles(work, shape, reduction, lanes)
     target = temporary(shape, dtype, order)
     work.write(target, shape, reduction)
     return target
+
+
+def _laid_out_for_tiles(work: Worklist, shape: Shape, product: Reduction, lanes: int) -> Reduction:
+    _, scalar = tiling.factors_along(lanes, product)  # type: ignore[misc]
+    if not tiling.repays_transposing(scalar, shape[lanes], product.shape[-1]):
+        return product
+    own = tuple(size if step else 1 for size, step in zip(shape + product.shape, scalar.strides))
+    copy = work.store(scalar, own, range(len(own)))
+    return product._replace(operands=tuple(copy if x is scalar else x for x in product.operands))
 
 
 def _in_chunks(work: Worklist, shape: Shape, reduction: Reduction, chunk: int) -> Expr:

@@ -59,6 +59,23 @@ def product_lanes(shape: Shape, reduction: Reduction, usual: int | None) -> int 
     return min(costs, key=costs.__getitem__, default=None)
 
 
+def _has_small_tiles() -> bool:
+    """With 16 registers, a tile spans about one cache line each way, and far jumps cost dearly."""
+    return processor().registers <= 16
+
+
+def repays_transposing(scalar: Access, columns: int, depth: int) -> bool:
+    """Whether a product's other factor, which each tile of columns reads an entry at a time,
+    should first be laid out along the sum."""
+    return _has_small_tiles() and min(abs(scalar.strides[-1]), columns, depth) >= 128
+
+
+def suits_tiles(access: Access) -> bool:
+    """Whether a product should visit this array tile by tile. One that comes from beyond the
+    cache, as a large weight's optimiser state does, is quicker to read row after row."""
+    return not (_has_small_tiles() and access.buffer.source and access.buffer.size > 2**18)
+
+
 def chunk_length(shape: Shape, reduction: Reduction) -> int:
     """How much of the first reduced axis to take at a time."""
     length, depth, outputs = reduction.shape[0], math.prod(reduction.shape), math.prod(shape)
