@@ -137,3 +137,16 @@ def test_filling_row_by_row_keeps_few_copies(traced_memory):
         out[i] = x * i
     out.sum().backward()
     assert x.grad[0] == 4950 and traced_memory()[1] < 10 * 800_000
+
+
+def test_a_pair_of_floats_behaves_as_any_node():
+    a, b = Value(3.0), Value(0.0)
+    (a / b).backward()
+    assert (a.grad, b.grad) == (np.inf, -np.inf)
+    a, b = Value(1e-200), Value(1e-320)
+    tg.where(False, a / b, a * a).backward()  # the branch not taken overflows
+    assert (a.grad, b.grad) == (2e-200, 0)
+    product = a * b
+    product.backward(retain_graph=False)
+    with pytest.raises(RuntimeError, match="freed"):
+        product.backward()

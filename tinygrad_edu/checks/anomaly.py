@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..engine.devices import on_host
-from ..engine.graph import Node, pull_back, walk
+from ..engine.graph import EVERY_NODE, Node, pull_back, walk
 from ..engine.modes import MODE, using
 from ..engine.value import Value
 from ..ops import Data, Primitive, dtype_of, shape_of
@@ -98,7 +98,7 @@ class _Watch:
             raise error
 
     @np.errstate(all="ignore")
-    def backward(self, root: Node, seed: Data, last: int = 1) -> None:
+    def backward(self, root: Node, seed: Data, last: int = EVERY_NODE) -> None:
         """Try the backward pass before the real one, which then never writes a bad `.grad`."""
         self.settle()
         for node, g in walk(root, seed, last=last):

@@ -79,7 +79,7 @@ def seed_for(root: Value, gradient: Any = None) -> Data:
 def as_values(node: Node) -> tuple[Value, Sequence[Any]]:
     """A node's saved data as Values in the graph, so that its rules add to the graph in turn."""
     operands = [
-        wrap(data, parent if type(parent) is Node else None)
+        wrap(data, parent if isinstance(parent, Node) else None)
         for data, parent in zip(node.inputs, node.parents)
     ]
     return wrap(node.output, node), [*operands, *node.inputs[len(operands) :]]

@@ -11,12 +11,14 @@ from ..ops import Data, Primitive, settle, shield, unbroadcast
 
 # It counts down. A node is made after its inputs, so rising order is the backward pass's order.
 next_order = itertools.count(0, -1).__next__
+EVERY_NODE = 1  # an order that is older than any node's
 
 
 class Node:
     """One op as it ran, or a leaf (`op` is None). Nodes point only at their inputs."""
 
     __slots__ = ("op", "parents", "inputs", "output", "order", "grad", "name", "modules")
+    pull_back: Any
 
     def __init__(
         self,
@@ -46,7 +48,7 @@ Lift = Callable[[Node], tuple[Any, Sequence[Any]]]
 
 
 def walk(
-    root: Node, seed: Data, lift: Lift | None = None, last: int = 1
+    root: Node, seed: Data, lift: Lift | None = None, last: int = EVERY_NODE
 ) -> Iterator[tuple[Node, Data]]:
     """Yield each node behind `root` with its whole gradient, given the root's gradient `seed`.
 
@@ -57,7 +59,7 @@ def walk(
     queue = [root.order]
     while queue:
         node, g = waiting.pop(heappop(queue))
-        sent = pull_back(node, g, lift, last) if node.op else ()
+        sent = node.pull_back(g, lift, last) if node.op else ()
         yield node, g
         for parent, share in sent:
             order = parent.order
@@ -69,19 +71,19 @@ def walk(
 
 
 def pull_back(
-    node: Node, g: Data, lift: Lift | None = None, last: int = 1
+    node: Node, g: Data, lift: Lift | None = None, last: int = EVERY_NODE
 ) -> list[tuple[Node, Data]]:
     """The chain rule at one node: each parent's share of the gradient `g`."""
     op: Any = node.op
     out, inputs = lift(node) if lift else (node.output, node.inputs)
     rules, arguments, sent = op.rules, (g, out, *inputs), []
     if op.joint_rule:
-        wanted = [type(parent) is Node and parent.order <= last for parent in node.parents]
+        wanted = [isinstance(parent, Node) and parent.order <= last for parent in node.parents]
         rules = [lambda *_, share=share: share for share in op.joint_rule(g, out, wanted, *inputs)]
     i = -1  # quicker than `enumerate`, which a scalar graph would notice
     for parent in node.parents:
         i += 1
-        if type(parent) is not Node or parent.order > last or not (rule := rules[i]):
+        if not isinstance(parent, Node) or parent.order > last or not (rule := rules[i]):
             continue
         try:
             share = rule(*arguments)
@@ -93,6 +95,9 @@ def pull_back(
             share = shield(g, share) if op.shielded else share
             sent.append((parent, unbroadcast(share, inputs[i])))
     return sent
+
+
+Node.pull_back = pull_back  # a method too, so that a kind of node can take a shortcut
 
 
 def _as_numpy(data: Data) -> Data:
@@ -107,7 +112,7 @@ def nodes_behind(root: Node) -> list[Node]:
         if node.op is FREED or node.op is LEFT_JIT:
             node.op.forward()
         for parent in node.parents:
-            if type(parent) is Node and parent not in found:
+            if isinstance(parent, Node) and parent not in found:
                 found.add(parent)
                 stack.append(parent)
     return sorted(found, key=lambda node: -node.order)

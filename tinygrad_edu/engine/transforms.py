@@ -71,7 +71,7 @@ class _Call:
         stack = [self.out._node]
         while stack:
             node = stack.pop()
-            if type(node) is Node and node not in seen:
+            if isinstance(node, Node) and node not in seen:
                 if not node.parents:
                     return True
                 seen.add(node)

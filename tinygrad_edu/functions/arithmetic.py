@@ -9,6 +9,7 @@ import numpy as np
 from .. import ops
 from ..engine.graph import Node
 from ..engine.modes import DEFAULT, MODE
+from ..engine.scalars import PairNode
 from ..engine.value import Value, apply, method, wrap
 from .arguments import as_float, as_value, float_dtype, promoted, promoted_floats
 
@@ -52,17 +53,22 @@ def _binary(op: ops.Primitive, name: str, doc: str, read: Callable[..., Any] = p
 
     def function(input: Any, other: Any) -> Value:
         a, b = input, other
-        x, x_node = (a._data, a._node or a._name) if isinstance(a, Value) else (a, None)
-        y, y_node = (b._data, b._node or b._name) if isinstance(b, Value) else (b, None)
-        if type(x) is float or type(y) is float:
-            x, y = float(x) if type(x) is int else x, float(y) if type(y) is int else y
-            tracked = type(x_node) is Node or type(y_node) is Node
-            if tracked and scalar and type(x) is type(y) and MODE.get() is DEFAULT:
-                try:
+        x, x_node = (a._data, a._node) if isinstance(a, Value) else (a, None)
+        y, y_node = (b._data, b._node) if isinstance(b, Value) else (b, None)
+        if scalar and (type(x) is float or type(y) is float) and MODE.get() is DEFAULT:
+            try:
+                if x_node and y_node and type(x) is type(y):
                     out = scalar(x, y)
-                    return wrap(out, Node(op, (x_node, y_node), (x, y), out))
-                except ArithmeticError, ValueError:
-                    pass
+                    return wrap(out, PairNode(op, x_node, y_node, x, y, out))
+                x, y = float(x) if type(x) is int else x, float(y) if type(y) is int else y
+                if (x_node or y_node) and type(x) is type(y):
+                    parents = (
+                        x_node or getattr(a, "_name", None),
+                        y_node or getattr(b, "_name", None),
+                    )
+                    return wrap(out := scalar(x, y), Node(op, parents, (x, y), out))
+            except ArithmeticError, ValueError:
+                pass
         return apply(op, *read(a, b))
 
     return publish(function, name, doc)

@@ -170,6 +170,8 @@ def _where(condition: Data, a: Data, b: Data) -> Data:
         # The case in every mask's rule. Multiplying the bits as integers has no branch to
         # mispredict, and unlike a product of floats it turns NaN to 0.
         return (a.view(_INTEGERS[a.itemsize]) * condition).view(a.dtype)
+    if type(condition) is bool and type(a) is type(b) is float:
+        return a if condition else b
     if type(a) is type(b) is np.ndarray and a.size > 2**12 and a.dtype == b.dtype == np.float32:
         first, second = a.view(np.int32), b.view(np.int32)
         return (((first ^ second) * condition) ^ second).view(np.float32)

@@ -38,23 +38,27 @@ def op_of(node: Node) -> Primitive:
 
 def edges_of(node: Node) -> list[Edge]:
     """The operands that are tracked. The others are constants."""
-    return [Edge(node, slot) for slot, parent in enumerate(node.parents) if type(parent) is Node]
+    return [
+        Edge(node, slot) for slot, parent in enumerate(node.parents) if isinstance(parent, Node)
+    ]
 
 
 def parents_of(node: Node) -> list[Node]:
-    return [parent for parent in node.parents if type(parent) is Node]
+    return [parent for parent in node.parents if isinstance(parent, Node)]
 
 
 def constants_of(node: Node) -> dict[int, Data]:
     """The operands that are not tracked, by slot."""
-    return {i: node.inputs[i] for i, parent in enumerate(node.parents) if type(parent) is not Node}
+    return {
+        i: node.inputs[i] for i, parent in enumerate(node.parents) if not isinstance(parent, Node)
+    }
 
 
 def inputs_with(node: Node, values: Mapping[Any, Any]) -> list[Any]:
     """A node's saved inputs, with those that came from the nodes in `values` replaced."""
     inputs = list(node.inputs)
     for slot, parent in enumerate(node.parents):
-        if type(parent) is Node and parent in values:
+        if isinstance(parent, Node) and parent in values:
             inputs[slot] = values[parent]
     return inputs
 
@@ -71,7 +75,7 @@ def shares_of(
         return {}
     # `x * x` has one parent in two slots, so each slot gets a stand-in to tell them apart.
     stand_ins = [
-        Node() if type(parent) is Node and (slots is None or slot in slots) else None
+        Node() if isinstance(parent, Node) and (slots is None or slot in slots) else None
         for slot, parent in enumerate(node.parents)
     ]
     saved = (node.inputs if inputs is None else inputs, node.output if output is None else output)

@@ -118,7 +118,7 @@ class Names:
         """The node's inputs as Symbols that bear their names, and then its settings."""
         symbols = list(node.inputs)
         for slot, parent in enumerate(node.parents):
-            name = self[parent] if type(parent) is Node else self.constant(node, slot)
+            name = self[parent] if isinstance(parent, Node) else self.constant(node, slot)
             symbols[slot] = writer.symbol(symbols[slot], name or number(symbols[slot]))
         return symbols
 

@@ -65,7 +65,7 @@ class Source(Writer):
         for node in filter(lambda node: node.op, graph.nodes):
             operands = self.operands[node] = list(node.inputs)
             for slot, (parent, data) in enumerate(zip(node.parents, node.inputs)):
-                if type(parent) is Node:
+                if isinstance(parent, Node):
                     operands[slot] = self.values[parent]
                 elif name := names.constant(node, slot):
                     operands[slot] = self._argument(name, data)

@@ -98,7 +98,7 @@ def _wrong_weights(
 def _wrong_arrays(anatomy: Anatomy, edge: Edge, slot: int) -> Iterator[Suspect]:
     graph, node, operand = anatomy.graph, edge.node, edge.node.parents[slot]
     # The array that the learner knows, before any ones were joined to it or it was transposed.
-    chain = rearranged(operand) if type(operand) is Node else []
+    chain = rearranged(operand) if isinstance(operand, Node) else []
     shape = graph.shape(chain[-1]) if chain else np.shape(node.inputs[slot])
 
     def wrong(kind: str, words: str, other: Node | str, x: Data, variant: Any = None) -> Suspect:
