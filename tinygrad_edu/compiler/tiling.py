@@ -103,7 +103,8 @@ def product_tile(shape: Shape, vector: Access, lanes: int) -> Tile:
     row_axes = [axis for axis in range(len(shape) - 1) if not vector.strides[axis]]
     best = (math.inf, Tile({}, lanes))
     for vectors in range(1, min(ceil_div(width, lanes), 4) + 1):
-        most = min((processor().registers - vectors - 1) // vectors, 16)
+        # One register holds the entry. One is spare, or a constant would push a total out.
+        most = min((processor().registers - vectors - 2) // vectors, 16)
         whole, left_over = divmod(width, vectors * lanes)
         for rows in _row_tiles(shape, row_axes, most):
             height = math.prod(rows.values())
