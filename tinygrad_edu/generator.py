@@ -4,14 +4,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from .functions.devices import CPU, CUDA, wants_cuda
+from .functions.devices import CPU, check_device
 
 
 class Generator(np.random.Generator):
     """Pass it as `generator=`, to draw without touching the stream that `tg.manual_seed` seeds."""
 
     def __init__(self, device: Any = "cpu") -> None:
-        self.device = CUDA if wants_cuda(device) else CPU  # either way, NumPy draws
+        check_device(device)
+        self.device = CPU
         super().__init__(np.random.PCG64())
 
     def manual_seed(self, seed: int) -> Self:

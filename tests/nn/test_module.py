@@ -138,14 +138,14 @@ def test_class_weights_are_buffers():
     assert loss(tg.zeros(1, 2), [1]).item() == pytest.approx(5 * np.log(2))
 
 
-def test_devices():
+def test_the_only_device_is_the_cpu():
     model = nn.Linear(1, 1, device="cpu", dtype=tg.float64)
     assert model.to("cpu") is model.cpu() is model
     assert model.weight.dtype == np.float64
     assert model.to("cpu", tg.float32).weight.dtype == np.float32
     assert model.to(dtype=np.float64).weight.dtype == np.float64
-    for attempt in (lambda: model.to("cuda:1"), lambda: nn.LSTM(1, 1, device="mps")):
-        with pytest.raises(ValueError, match="'cpu' and 'cuda'"):
+    for attempt in (lambda: model.to("cuda"), lambda: nn.LSTM(1, 1, device="cuda")):
+        with pytest.raises(ValueError, match="cuda"):
             attempt()
 
 

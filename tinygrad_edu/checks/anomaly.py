@@ -1,6 +1,5 @@
 """`detect_anomaly`: stop at the first op whose value or gradient is not finite."""
 
-import math
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.devices import on_host
 from ..engine.graph import EVERY_NODE, Node, pull_back, walk
 from ..engine.modes import MODE, using
 from ..engine.value import Value
@@ -30,12 +28,11 @@ class AnomalyError(FloatingPointError):
 
 
 def _finite(data: Data) -> bool:
-    return dtype_of(data).kind != "f" or bool(np.isfinite(on_host(data)).all())
+    return dtype_of(data).kind != "f" or bool(np.isfinite(data).all())
 
 
 def _evidence(result: Data, operands: Sequence[Data]) -> str:
     """The first entry that is not finite, and what the operands hold there."""
-    result, operands = on_host(result), [*map(on_host, operands)]
     at = tuple(np.argwhere(~np.isfinite(result))[0].tolist())
     words = number(np.asarray(result)[at])
     if at:
@@ -69,7 +66,7 @@ class _Watch:
         if result._node and self.lines[-1:] != [line]:
             self.starts.append(-result._node.order)
             self.lines.append(line)
-        if not _finite(data := result._operand()):
+        if not _finite(data := result._array()):
             origin = self._origin(op, inputs[: len(inputs) - op.settings], data)
             self.origins[id(data)] = (origin, data)
             self.pending = origin or self.pending
@@ -85,10 +82,10 @@ class _Watch:
         for x in bad:
             if origin := self.origins.get(id(x), (None,))[0]:
                 return origin
-        if bad and not np.isnan(on_host(data)).any() and math.prod(shape_of(data)) > 1:
+        if bad and not np.isnan(data).any() and np.size(data) > 1:
             return None  # an infinity that was put in on purpose, as in an attention mask
         message = f"{op.name} gave {_evidence(data, operands)}"
-        if any(np.isnan(on_host(x)).any() for x in bad):
+        if any(np.isnan(x).any() for x in bad):
             message += ": it was given NaN, so look at the data and the weights"
         return AnomalyError(message, op.name, "forward", self.line)
 

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from ..engine.devices import placed
 from ..engine.graph import Node
 from ..engine.modes import using
 from ..engine.random import same_draws
@@ -38,6 +37,6 @@ def holding(arrays: Mapping[str, np.ndarray], numbers: Mapping[str, np.ndarray])
 def make_leaf(value: Value, array: np.ndarray) -> Node:
     """Give a Value other numbers and a new node, so that its own `.grad` is left alone."""
     node = Node()
-    value._data, value._node = placed(to_data(array), value.is_cuda), node
+    value._data, value._node = to_data(array), node
     value._view = value._logits = None
     return node

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from ..engine.backward import gradients
-from ..engine.devices import placed
 from ..engine.graph import Node, nodes_behind
 from ..engine.storage import to_data
 from ..engine.value import Value
@@ -73,7 +72,7 @@ class Trial:
         with leaving_no_trace(*self.variables, *state):
             for value in state:
                 if value.dtype.kind == "f" and value not in self.variables:
-                    value._data = placed(to_data(value._array(), np.float64), value.is_cuda)
+                    value._data = to_data(value._array(), np.float64)
             for value, array in zip(self.variables, point):
                 make_leaf(value, array)
             result = self.fn(*self.arguments)

@@ -8,7 +8,7 @@ from .. import ops
 from ..ops import Primitive, Shape
 from .terms import Term
 
-# The GPU has a kernel for each. NumPy has none, so the functions below give a term its shape.
+# Neither ever runs on arrays.
 CONTRACT = Primitive("contract", NotImplemented, settings=2, listed=False)
 WINDOWS = Primitive("windows", NotImplemented, settings=1, listed=False)
 
@@ -20,16 +20,12 @@ def can_contract(a: Term, b: Term) -> bool:
 def contract(a: Term, b: Term, count: int, incoming: int | None = None) -> Term:
     """sum(a * b) over the last `count` axes. `incoming` is as in `ops.back_matmul`."""
     dtype = np.result_type(a.dtype, b.dtype)
-    args = (*[x if x.dtype == dtype else ops.cast(x, dtype) for x in (a, b)], count, incoming)
-    if type(a) is not Term:
-        return CONTRACT(*args)
     shape = np.broadcast_shapes(a.shape, b.shape)
+    args = (ops.cast(a, dtype), ops.cast(b, dtype), count, incoming)
     return Term(a.graph, CONTRACT, args, shape[: len(shape) - count], dtype)
 
 
 def windows(x: Term, axes: Sequence[tuple[int, int, int]]) -> Term:
     """A view whose entries may overlap. Each axis is (its size, an axis of x, the step on it)."""
-    if type(x) is not Term:
-        return WINDOWS(x, tuple(axes))
     shape: Shape = tuple(size for size, _, _ in axes)
     return Term(x.graph, WINDOWS, (x, tuple(axes)), shape, x.dtype)

@@ -32,11 +32,13 @@ from .jobs import (
 )
 from .patches import Patches
 from .reductions import reduce
-from .terms import COMPARISONS, Source, Term, operand_dtypes, terms_behind
+from .terms import Source, Term, terms_behind
 from .worklist import Worklist, temporary
 
+BOOL = np.dtype(bool)
 FLOATS = {"float32", "float64"}
 NUMBERS = FLOATS | {"int32", "int64"}
+COMPARISONS = {"less", "less_equal", "equal", "not_equal"}
 # The elementwise primitives that have vector code, and the dtypes that it works in.
 ELEMENTWISE = {
     **dict.fromkeys(["add", "sub", "mul", "neg", "maximum", "minimum", "relu"], NUMBERS),
@@ -173,8 +175,11 @@ class Lowering:
         if name == "where" and patched[1] and isinstance(parts[2], Number) and not parts[2].value:
             return parts[1].masked(self.spread(operands[0], term.shape))
 
-        dtypes = operand_dtypes(term)
-        if dtypes[-1].name not in ELEMENTWISE[name] or not all(map(_converts, operands, dtypes)):
+        dtype = term.dtype
+        if name in COMPARISONS or name == "isfinite":
+            dtype = np.result_type(*(t.dtype if t.shape else t.example() for t in operands))
+        dtypes = [BOOL if name == "where" and i == 0 else dtype for i in range(len(operands))]
+        if dtype.name not in ELEMENTWISE[name] or not all(map(_converts, operands, dtypes)):
             return None
         args = tuple(converted(self.spread(t, term.shape), to) for t, to in zip(operands, dtypes))
         return args[0] if name == "cast" else Calc(name, args, term.dtype)

@@ -12,7 +12,6 @@ from ..engine.storage import ONE_HOLDER, Pending, aligned_empty, most_references
 from ..ops import settle
 from .terms import Source, Term, evaluate, terms_behind
 from .trie import Entry, Trie
-lazy from ..gpu.program import GraphProgram
 lazy from .expand import expanded
 lazy from .program import Program
 
@@ -43,7 +42,6 @@ class Plan:
         self.terms = [*results, *(term for term, _ in writes)]
         self.destinations = [Source(entry.arrays + i) for i in range(len(results))]
         self.destinations += [place for _, place in writes]
-        self.is_cuda = any(term.is_cuda for term in self.terms)
         self.program: Any = None
         self.results = list(results)
         self._outputs: list[Any] = []
@@ -51,8 +49,6 @@ class Plan:
 
     def outputs(self) -> list[np.ndarray]:
         """Arrays for the results: the last call's again, where nobody holds them any more."""
-        if self.is_cuda:
-            return self.program.outputs(self.results)
         outputs, bases = self._outputs, self._bases
         if not outputs:
             outputs += [aligned_empty(term.shape, term.dtype) for term in self.results]
@@ -137,9 +133,6 @@ class Plans:
             or len(terms) > MOST_TERMS
             or sum(bool(term.op) and not term.shape for term in terms) > MOST_SCALAR_TERMS
         )
-        if plan.is_cuda:  # NumPy cannot run it, so it needs a program even after giving up
-            self.programs += 1
-            return GraphProgram(expanded(plan.terms), plan.destinations, arrays, numbers)
         if self.gave_up:
             return None
         simple = expanded(plan.terms)

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.devices import is_cuda
 from ..engine.modes import MODE
 from ..engine.storage import ONE_HOLDER, most_references
 from ..engine.value import Value, wrap
@@ -28,7 +27,7 @@ class Replay:
     """A finished call, ready to run on another batch of the same shapes."""
 
     def __init__(self, tape: Tape | None, batch: tuple[Value, ...], optimizer: Any) -> None:
-        if not tape or len(tape.plans.used) != 1 or any(map(is_cuda, tape.arrays)):
+        if not tape or len(tape.plans.used) != 1:
             raise Unrepeatable
         self.optimizer, self.cohorts = optimizer, optimizer._cohorts
         self.kept = [cohort.kept for _, cohort in self.cohorts]

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from ..engine.devices import is_cuda
 from ..engine.graph import Node
 from ..engine.storage import Pending, Piece
 from .tape import Tape
@@ -43,7 +42,7 @@ class Script:
         self.pieces: dict[Node, Piece] = {}
         self.slots: list[int] = []  # the positions of the arrays that each call brings anew
         self.unheld: list[Any] = []  # what no caller is expected to hold when a call ends
-        self.is_sound = not any(map(is_cuda, tape.arrays))
+        self.is_sound = True
         updates = iter(tape.updates)
         self.lines = []
         for entry in list(tape.entry.path())[1:]:

@@ -3,7 +3,7 @@
 An op's key in the trie says where each operand comes from, and never what its numbers are:
     a Term, or its serial      an earlier result on this tape: tracked, or not
     a position                 an array that the tape has taken in already
-    (shape, dtype, untracked)  a new array; with "cuda" too, if it is on the GPU
+    (shape, dtype, untracked)  a new array
     None                       a Python float
 
 This runs for every op of every call, so it is written for speed.
@@ -20,7 +20,6 @@ from numpy import ndarray
 
 from .. import ops
 from ..engine.backward import as_values
-from ..engine.devices import OnGPU, placed
 from ..engine.graph import FREED, LEFT_JIT, Node, walk
 from ..engine.modes import MODE, using
 from ..engine.storage import (
@@ -144,17 +143,18 @@ class Tape:
             return None
         if node and node.op:
             self.is_whole = False
-        is_array = isinstance(data, ndarray | OnGPU)
-        name = id(data) if is_array else (node, np.asarray(data).tobytes())
+        name = id(data) if type(data) is ndarray else (node, np.asarray(data).tobytes())
         position = self.positions.get(name)
         if position is not None and self.owners[position] is node:
             return position
-        array = _laid_out(data)
-        if array is data if is_array else node:  # a constant's number must not shape the tape
+        array = np.asarray(data)
+        if not array.flags.carray:
+            array = array.copy()
+        elif type(data) is ndarray or node:  # a constant's number must not shape the tape
             self.positions.setdefault(name, len(self.arrays))
         self.arrays.append(array)
         self.owners.append(node)
-        return array.shape, array.dtype, node is None, *["cuda"] * isinstance(array, OnGPU)
+        return array.shape, array.dtype, node is None
 
     def _run_now(self, op: Primitive, args: tuple[Any, ...]) -> Value:
         result = apply_now(op, args, MODE.get())
@@ -230,7 +230,7 @@ class Tape:
             if type(g) is Piece and g.whole.tape is self or type(g) is Pending and g.tape is self:
                 key.append(g.term)
             else:
-                key.append(self._append(_private(_laid_out(placed(computed(g), cohort.is_cuda)))))
+                key.append(self._append(np.array(computed(g), order="C")))
         self._append(cohort.kept)
         self.numbers += filter(is_number, numbers)
         self.entry = self.entry.following.get(tuple(key)) or self.plans.trie.add_update(
@@ -321,14 +321,6 @@ def is_free(op: Primitive, operands: Sequence[Any]) -> bool:
         if op not in AT_ONCE and dtype_of(operand).kind == "f":
             return False
     return True
-
-
-def _laid_out(data: Data) -> Any:
-    """An array as programs read it: row after row, with no gaps."""
-    if isinstance(data, OnGPU):
-        return data.contiguous()
-    array = np.asarray(data)
-    return array if array.flags.carray else array.copy()
 
 
 def _private(gradient: Data) -> Data:

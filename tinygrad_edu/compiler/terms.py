@@ -10,7 +10,6 @@ from ..engine.value import run
 from ..ops import Data, Primitive, Shape, dtype_of, settle, shape_of
 from ..ops.operators import Symbolic
 
-COMPARISONS = {"less", "less_equal", "equal", "not_equal"}
 # Negative, so that a tape's key cannot mistake a term for an input's position.
 _next_serial = itertools.count(-1, -1).__next__
 
@@ -25,14 +24,13 @@ class Source(NamedTuple):
 class Term(Symbolic):
     """`op(*args)`. Without an op, `args` holds one Source (an input) or raw data (a constant)."""
 
-    __slots__ = ("graph", "op", "args", "shape", "dtype", "serial", "is_cuda")
+    __slots__ = ("graph", "op", "args", "shape", "dtype", "serial")
 
     def __init__(
         self, graph: Graph, op: Primitive | None, args: Any, shape: Shape, dtype: np.dtype
     ) -> None:
         self.graph, self.op, self.args, self.shape, self.dtype = graph, op, args, shape, dtype
         self.serial = _next_serial()
-        self.is_cuda: bool = any(operand.is_cuda for operand in self.operands)
 
     @property
     def operands(self) -> Sequence[Term]:
@@ -57,10 +55,9 @@ class Graph:
         self.terms: dict[Any, Term] = {}
         self.results: dict[Any, tuple[Shape, np.dtype]] = {}
 
-    def input(self, source: Source, shape: Shape, dtype: np.dtype, is_cuda: bool = False) -> Term:
-        term = Term(self, None, (source,), shape, dtype)
-        term.is_cuda = is_cuda
-        return self.terms.setdefault((source, shape, dtype, is_cuda), term)
+    def input(self, source: Source, shape: Shape, dtype: np.dtype) -> Term:
+        key = (source, shape, dtype)
+        return self.terms.setdefault(key, Term(self, None, (source,), shape, dtype))
 
     def constant(self, data: Data) -> Term:
         array = np.asarray(data)
@@ -83,15 +80,6 @@ class Graph:
             out = run(op, [*[operand.example() for operand in operands], *settings])
             self.results[key] = shape_of(out), dtype_of(out)
         return Term(self, op, (*operands, *settings), *self.results[key])
-
-
-def operand_dtypes(term: Term) -> list[np.dtype]:
-    """What NumPy converts each operand of an elementwise term to."""
-    assert term.op
-    name, dtype = term.op.name, term.dtype
-    if name in COMPARISONS or name == "isfinite":
-        dtype = np.result_type(*(t.dtype if t.shape else t.example() for t in term.operands))
-    return [np.dtype(bool), dtype, dtype] if name == "where" else [dtype] * len(term.operands)
 
 
 def terms_behind(results: Iterable[Term]) -> list[Term]:

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.devices import is_cuda
 from ..engine.graph import Node, walk
 from ..engine.storage import Pending
 from ..ops import FLOAT64, cat, reshape, settle
@@ -99,7 +98,7 @@ class Trie:
             p = self._array(tape, place)
             g = gradient if type(gradient) is Term else self._array(tape, gradient)
             slots = [Source(state, row * row_length + span.start) for row in range(rows)]
-            kept = [self.graph.input(slot, p.shape, p.dtype, p.is_cuda) for slot in slots]
+            kept = [self.graph.input(slot, p.shape, p.dtype) for slot in slots]
             entry.writes += zip(formula(p, g, kept, *given), [p.args[0], *slots])
         return tape.entry.following.setdefault(key, entry)
 
@@ -111,7 +110,7 @@ class Trie:
 
     def _array(self, tape: Any, position: int) -> Term:
         array = tape.arrays[position]
-        return self.graph.input(Source(position), array.shape, array.dtype, is_cuda(array))
+        return self.graph.input(Source(position), array.shape, array.dtype)
 
     def _number(self, position: int) -> Term:
         return self.graph.input(Source(None, position), (), FLOAT64)
@@ -136,9 +135,8 @@ class Trie:
 
 def _in_blocks(gradients: list[tuple[int, Term]]) -> list[Any]:
     """Lay gradients end to end, so that a call has one result to look after for each dtype."""
-    pieces, sizes = defaultdict(list), Counter[Any]()
+    pieces, sizes = defaultdict(list), Counter[np.dtype]()
     for position, g in sorted(gradients, key=lambda pair: math.prod(pair[1].shape) % 16 > 0):
-        kind = g.dtype, g.is_cuda
-        pieces[kind].append((position, g, sizes[kind]))
-        sizes[kind] += math.prod(g.shape)
+        pieces[g.dtype].append((position, g, sizes[g.dtype]))
+        sizes[g.dtype] += math.prod(g.shape)
     return [(cat(*[reshape(g, (-1,)) for _, g, _ in block], 0), block) for block in pieces.values()]

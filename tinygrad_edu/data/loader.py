@@ -99,7 +99,7 @@ class DataLoader:
 
 
 def _rows(x: Value, rows: np.ndarray) -> Value:
-    if x.requires_grad or x.is_cuda:
+    if x.requires_grad:
         return x[rows]
     array = x._array()  # `take` is the faster, but would first copy the whole of a strided array
     return wrap(array.take(rows, axis=0) if array.flags.c_contiguous else array[rows])

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from ..ops import Data, Primitive, Rule, settle, shape_of, shield
-from .devices import OnGPU, on_host
 from .modes import no_grad
 from .value import Value, read_only
 
@@ -32,9 +31,7 @@ def define_op(name: str, forward: Callable[..., Any], *rules: Rule | None) -> Pr
 
 def _call_on_arrays(function: Callable[..., Any], args: tuple[Data, ...]) -> Data:
     """Keep the graph's arrays and the user's apart: theirs may be written to, or reused."""
-    guarded = [
-        read_only(a) if type(a) is np.ndarray else np.asarray(a)[()] for a in map(on_host, args)
-    ]
+    guarded = [read_only(a) if type(a) is np.ndarray else np.asarray(a)[()] for a in args]
     with no_grad():
         result = function(*guarded)
     return settle(np.array(result._array() if isinstance(result, Value) else result))
@@ -64,4 +61,4 @@ def _checked_rule(name: str, position: int, rule: Rule) -> Rule:
 
 
 def _is_raw(data: Any) -> bool:
-    return isinstance(data, float | np.ndarray | np.generic | OnGPU)
+    return isinstance(data, float | np.ndarray | np.generic)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..ops import Data, Shape, reshape, settle, slice_
+from ..ops import Data, Shape, settle
 
 # glibc gives freed memory back to the system, so every training step would fault its arrays in
 # anew, unless it has seen a larger block come and go. Show it one, which is never touched.
@@ -21,11 +21,10 @@ np.empty(30 * 2**20, np.uint8)
 class Lent:
     """An array that `.data` handed out. The user may write to it, so ops read a copy."""
 
-    __slots__ = ("array", "shape", "dtype", "is_cuda")
+    __slots__ = ("array", "shape", "dtype")
 
-    def __init__(self, array: np.ndarray, is_cuda: bool) -> None:
+    def __init__(self, array: np.ndarray) -> None:
         self.array, self.shape, self.dtype = array, array.shape, array.dtype
-        self.is_cuda = is_cuda  # the array is on the host, but its Value belongs on the GPU
 
 
 class Pending:
@@ -40,8 +39,6 @@ class Pending:
         self.shape = term.shape
         self.dtype = term.dtype
 
-    is_cuda = property(lambda self: self.term.is_cuda)
-
 
 class Updating:
     """Stands for a parameter's array while `jit` has yet to run the optimiser's step on it."""
@@ -50,8 +47,6 @@ class Updating:
 
     def __init__(self, cohort: Any, shape: Shape, dtype: np.dtype) -> None:
         self.cohort, self.shape, self.dtype = cohort, shape, dtype
-
-    is_cuda = property(lambda self: self.cohort.is_cuda)
 
 
 class Piece:
@@ -75,8 +70,8 @@ def as_operand(gradient: Data) -> Data:
 def computed(data: Data) -> Data:
     """`data` itself, or the result that it is waiting for."""
     if type(data) is Piece:
-        span = range(data.start, data.start + math.prod(data.term.shape))
-        return reshape(slice_(computed(data.whole), (span,)), data.term.shape)
+        shape = data.term.shape
+        return settle(computed(data.whole)[data.start :][: math.prod(shape)].reshape(shape))
     if type(data) is not Pending:
         return data
     if data.tape:

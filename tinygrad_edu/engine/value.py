@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..ops import FLOAT64, Data, Primitive, Shape, Traced, dtype_of, shape_of
-from .devices import OnGPU, is_cuda, on_host, placed
 from .graph import LEFT_JIT, Node
 from .modes import MODE, QUIETLY, Mode
 from .storage import Lent, Pending, Piece, Updating, computed, holds_alone, to_data
@@ -35,15 +34,12 @@ class Value(Traced):
         name: str | None = None,
         dtype: Any = None,
     ) -> None:
-        cuda = False
         if isinstance(data, Value):
-            data, cuda = data._array(), data.is_cuda
+            data = data._array()
         elif dtype is None and not hasattr(data, "dtype") and type(data) is not float:
             data = to_data(data)  # Python's integers are numbers to differentiate too
             dtype = np.float64 if dtype_of(data).kind in "iu" else None
         self._data = data if type(data) is float and dtype is None else to_data(data, dtype)
-        if cuda:
-            self._data = placed(self._data, cuda)
         self._node = self._view = self._logits = None
         self._name = name
         if requires_grad is None:
@@ -59,10 +55,6 @@ class Value(Traced):
     @property
     def dtype(self) -> np.dtype:
         return getattr(self._data, "dtype", FLOAT64)
-
-    @property
-    def is_cuda(self) -> bool:
-        return is_cuda(self._data)
 
     @property
     def name(self) -> str | None:
@@ -100,11 +92,11 @@ class Value(Traced):
         """The numbers: a NumPy array, or a float. Writing to them never alters an earlier graph."""
         if type(self._data) is Lent:
             return self._data.array
-        if not self.shape:
-            return self._array()
+        if type(self._array()) is not np.ndarray:
+            return self._data
         if self._view and self._view.base() is not None:
             return self._view.lend(self)
-        self._data = Lent(self._array() if self.is_cuda else self._writable(), self.is_cuda)
+        self._data = Lent(self._writable())
         return self._data.array
 
     @data.setter
@@ -115,7 +107,6 @@ class Value(Traced):
             new = to_data(new._array() if isinstance(new, Value) else new, self.dtype)
             if self._node and shape_of(new) != self.shape:
                 raise ValueError(f".data has shape {self.shape}, but was given {shape_of(new)}")
-            new = placed(new, self.is_cuda)
         self._data, self._logits = new, None
 
     @property
@@ -127,14 +118,14 @@ class Value(Traced):
                 raise TypeError(no_gradient_for(self.dtype))
             return None
         if node.op is None:
-            if isinstance(node.grad, (Pending, Piece, OnGPU)):  # hand out an array of its own
+            if type(node.grad) in (Pending, Piece):  # the compiled program's array: hand out a copy
                 node.grad = to_data(computed(node.grad))
             return node.grad
         if node.op is LEFT_JIT:
             node.op.forward()
         if tape := MODE.get().tape:
             tape.fill_gradients()
-        gradient = on_host(computed(node.grad))
+        gradient = computed(node.grad)
         return read_only(gradient) if type(gradient) is np.ndarray else gradient
 
     @grad.setter
@@ -155,8 +146,8 @@ class Value(Traced):
         data = self._data
         if type(data) is Lent:
             if not holds_alone(data, "array"):
-                return placed(data.array.copy(), data.is_cuda)
-            self._data = placed(data.array, data.is_cuda)  # the user has let go of it
+                return data.array.copy()
+            self._data = data.array  # the user has let go of it
             self._forget_changed_logits()
         elif type(data) is Pending and not data.tape:
             self._data = data.result
@@ -165,17 +156,15 @@ class Value(Traced):
         return self._data
 
     def _array(self) -> Data:
-        """The numbers on the host, to read at once and not to keep."""
+        """The numbers, to read at once and not to keep."""
         data = self._data
-        if type(data) is np.ndarray:
-            return data
         if type(data) is Lent:
             return data.array
         if type(data) is Pending:
             self._data = computed(data)
         elif type(data) is Updating:
             data.cohort.catch_up()
-        return on_host(self._data)
+        return self._data
 
     def _writable(self) -> Data:
         """The array, made this Value's alone so that it can be written to."""

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 
 from .. import ops
-from ..engine.devices import move, on_host, placed
 from ..engine.modes import MODE
 from ..engine.storage import computed
 from ..engine.value import Value, apply, method, wrap
 from .arguments import as_value, axis_of
-from .devices import CPU, CUDA, wanted
+from .devices import CPU, wanted_dtype
 
 __all__ = ["allclose", "equal", "is_floating_point", "is_tensor", "isclose", "numel"]
 
@@ -50,10 +49,8 @@ def size(x: Value, dim: int | None = None) -> Any:
 
 @method
 def to(x: Value, *targets: Any, copy: bool = False, **options: Any) -> Value:
-    """The numbers in another dtype, or on another device. The gradient flows between floats."""
-    dtype, cuda = wanted(*targets, **options)
-    if cuda is not None and cuda != x.is_cuda:
-        x = apply(move, x, cuda)
+    """The numbers in another dtype, or "on the CPU". The gradient flows between floats."""
+    dtype = wanted_dtype(*targets, **options)
     if dtype is None or dtype == x.dtype:
         return apply(ops.identity, x) if copy else x
     if dtype.kind not in "fiub":
@@ -94,8 +91,6 @@ def __repr__(x: Value) -> str:
         parts = [np.array2string(np.asarray(data), separator=", ", prefix=f"{kind}(")]
     if x.dtype != np.float64:
         parts.append(f"dtype={x.dtype}")
-    if x.is_cuda:
-        parts.append("device='cuda'")
     if x.name is not None:
         parts.append(f"name={x.name!r}")
     if x._node and x._node.op:
@@ -109,17 +104,14 @@ def __repr__(x: Value) -> str:
 def __reduce__(x: Value) -> tuple[Any, ...]:
     """Copies and pickles hold the numbers, and no graph: a computed Value becomes a constant."""
     leaf = x._node if x.is_leaf else None
-    gradient = leaf and on_host(computed(leaf.grad))
-    arguments = (type(x), x._array(), x.is_cuda, bool(leaf), x.name, gradient)
+    arguments = (type(x), x._array(), bool(leaf), x.name, leaf and computed(leaf.grad))
     return _rebuilt, arguments, getattr(x, "__dict__", None) or None
 
 
-def _rebuilt(
-    kind: type[Value], data: Any, cuda: bool, tracked: bool, name: str | None, grad: Any
-) -> Value:
+def _rebuilt(kind: type[Value], data: Any, tracked: bool, name: str | None, grad: Any) -> Value:
     value = object.__new__(kind)
     Value.__init__(value, data, tracked, name=name)
-    value._data, value.grad = placed(value._data, cuda), grad
+    value.grad = grad
     return value
 
 
@@ -184,11 +176,12 @@ for _name, _attribute in {
     "nelement": numel,
     "element_size": lambda x: x.dtype.itemsize,
     "grad_fn": property(lambda x: x._node and x._node.op, doc="The op that made it, if tracked."),
-    "device": property(lambda x: CUDA if x.is_cuda else CPU),
-    "cpu": lambda x: to(x, CPU),
-    "cuda": lambda x, device=CUDA, **options: to(x, device, **options),
+    "device": CPU,
+    "is_cuda": False,
+    "cpu": lambda x: x,
+    "cuda": lambda x, *_: to(x, "cuda"),
     "type": lambda x, dtype: to(x, dtype),
-    "type_as": lambda x, other: to(x, other),
+    "type_as": lambda x, other: to(x, other.dtype),
     "half": _converter(np.float16),
     "byte": _converter(np.uint8),
     "astype": to,

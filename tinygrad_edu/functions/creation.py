@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.devices import placed
 from ..engine.modes import no_grad
 from ..engine.storage import to_data
 from ..engine.value import Value, wrap
 from ..ops import settle
 from .arguments import as_value, sizes_of
-from .devices import wants_cuda
+from .devices import check_device
 from .dtypes import get_default_dtype
 
 __all__ = [
@@ -37,12 +36,12 @@ def made(
 
     Unless the user asks for a dtype it has the `usual` one, or else the default for floats.
     """
-    cuda = wants_cuda(device)
+    check_device(device)
     dtype = usual if dtype is None else dtype
     dtype = get_default_dtype() if dtype is None else np.dtype(dtype)
     if dtype.kind not in "fiub":
         raise TypeError(f"a Value holds real numbers, so its dtype cannot be {dtype}")
-    value = wrap(placed(settle(np.asarray(make(dtype), dtype)), cuda))
+    value = wrap(settle(np.asarray(make(dtype), dtype)))
     value._name = name
     return value.requires_grad_() if requires_grad else value
 
@@ -55,8 +54,6 @@ def shape_from(sizes: tuple[Any, ...], options: dict[str, Any]) -> tuple[int, ..
 def tensor(data: Any, dtype: Any = None, **options: Any) -> Value:
     """A copy of `data`, with no graph. An array keeps its dtype; Python floats become float32."""
     first = data
-    if isinstance(data, Value) and options.get("device") is None:
-        options["device"] = data.device
     while isinstance(first, list | tuple) and first:
         first = first[0]
     with no_grad():
@@ -129,11 +126,10 @@ def full(size: Any, fill_value: Any, **options: Any) -> Value:
 
 
 def like(x: Any, options: dict[str, Any]) -> dict[str, Any]:
-    """The options that give a constructor the shape, dtype and device of `x`."""
+    """The options that give a constructor the shape and dtype of `x`."""
     x = x if isinstance(x, Value) else np.asarray(x)
     dtype = options.get("dtype")
-    usual = {"size": x.shape, "device": x.device}
-    return {**usual, **options, "dtype": x.dtype if dtype is None else dtype}
+    return {"size": x.shape, **options, "dtype": x.dtype if dtype is None else dtype}
 
 
 def full_like(input: Any, fill_value: Any, **options: Any) -> Value:
@@ -182,7 +178,6 @@ def logspace(start: Any, end: Any, steps: int, base: float = 10.0, **options: An
 
 def _with_own_dtype(constructor: Callable[..., Value]) -> Callable[..., Value]:
     def new(x: Value, *args: Any, dtype: Any = None, **options: Any) -> Value:
-        options.setdefault("device", x.device)
         return constructor(*args, dtype=x.dtype if dtype is None else dtype, **options)
 
     return new

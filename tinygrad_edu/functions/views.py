@@ -85,7 +85,7 @@ class View(NamedTuple):
         assert base is not None
         whole = not any(step.op or step.setting for step in self.steps(base))
         if whole and np.array_equal(base._array(), value._array(), equal_nan=True):
-            value._data = Lent(base.data, base.is_cuda)
+            value._data = Lent(base.data)
             return value._data.array
         return read_only(value._array())
 

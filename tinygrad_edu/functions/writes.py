@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import ops
-from ..engine.devices import move
 from ..engine.graph import Node
 from ..engine.modes import MODE, no_grad
 from ..engine.storage import Updating, computed, holds_alone
@@ -88,7 +87,7 @@ def written_directly(x: Value, key: ops.Key, index: Any, new: Value) -> bool:
     mode = MODE.get()
     if (mode.grad and (x._node or new._node)) or mode.tape or mode.watcher or not x.shape:
         return False
-    if x.is_cuda or new.is_cuda or (x._view and x._view.base() is not None):
+    if x._view and x._view.base() is not None:
         return False
     numbers = new._array()
     if type(numbers) is np.ndarray and numbers.base is not None and numbers.size < x.numel():
@@ -108,7 +107,7 @@ def _merged(x: Value, key: ops.Key, new: Value) -> bool:
     *operands, keys = node.inputs
     if len(keys) == MERGED_WRITES or any(_may_overlap(key, other) for other in keys):
         return False
-    if x._data is not node.output or type(x._data) is not np.ndarray or new.is_cuda:
+    if x._data is not node.output or type(x._data) is not np.ndarray:
         return False
     part = new._operand()  # first: it may be a view of x
     _before_write(x)
@@ -141,8 +140,6 @@ def _fitted(new: Value, target: Value) -> Value:
 
 def _rebind(target: Value, new: Value) -> None:
     grad = MODE.get().grad
-    if new.is_cuda != target.is_cuda:
-        new = apply(move, new, target.is_cuda)
     # A node of its own, so that `new` and `target` have separate names and gradients.
     node = (apply(ops.identity, new) if grad and new.is_leaf else new)._node
     data = new._operand()  # first: it may be a view of the target
@@ -173,10 +170,6 @@ class _Retake(NamedTuple):
     view: weakref.ref[Value]
     base: Value
     steps: Sequence[View]
-
-    @property
-    def is_cuda(self) -> bool:
-        return self.base.is_cuda
 
     @property
     def tape(self) -> Any:

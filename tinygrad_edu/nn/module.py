@@ -9,13 +9,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..engine.devices import placed
 from ..engine.graph import next_order
 from ..engine.modes import MODE
 from ..engine.storage import to_data
 from ..engine.value import Value
 from ..functions import tensor
-from ..functions.devices import wanted
+from ..functions.devices import wanted_dtype
 from ..functions.views import snapshot
 from ..ops import shape_of
 from .hooks import Handle, Hook, Hooks
@@ -194,28 +193,21 @@ class Module:
         return self
 
     def to(self, *targets: Any, **options: Any) -> Self:
-        """Move the parameters and buffers to a device, or convert the float ones to a dtype."""
-        dtype, cuda = wanted(*targets, **options)
-        if dtype is not None and dtype.kind != "f":
+        """Convert the float parameters and buffers to a dtype. The only device is "cpu"."""
+        if (dtype := wanted_dtype(*targets, **options)) is None:
+            return self
+        if dtype.kind != "f":
             raise TypeError(f"a Module's parameters are floats, so they cannot become {dtype}")
         for value in (*self.parameters(), *self.buffers()):
-            new_dtype = value.dtype if dtype is None or value.dtype.kind != "f" else dtype
-            new_cuda = value.is_cuda if cuda is None else cuda
-            if (new_dtype, new_cuda) != (value.dtype, value.is_cuda):
-                gradient, tracked = value._node and value.grad, value.requires_grad
+            if value.dtype.kind == "f" and value.dtype != dtype:
+                gradient, tracked = value.grad, value.requires_grad
                 # A new leaf, which tells an optimiser to convert its state too.
-                value._data, value._node = (
-                    placed(to_data(value._array(), new_dtype), new_cuda),
-                    None,
-                )
+                value._data, value._node = to_data(value._array(), dtype), None
                 value.requires_grad, value.grad = tracked, gradient
         return self
 
     def cpu(self) -> Self:
-        return self.to("cpu")
-
-    def cuda(self, device: Any = "cuda") -> Self:
-        return self.to(device)
+        return self
 
     def double(self) -> Self:
         return self.to(np.float64)
@@ -258,7 +250,7 @@ class Module:
                     f"{shape_of(loaded[key])} in the state: build the model with the same sizes"
                 )
         for key, data in loaded.items():
-            own[key]._data = placed(data, own[key].is_cuda)
+            own[key]._data = data
         return keys
 
     def extra_repr(self) -> str:

@@ -120,8 +120,7 @@ class _BatchNorm(_Norm):
         self.num_features, self.eps, self.momentum = num_features, eps, momentum
         self.affine, self.track_running_stats = affine, track_running_stats
         blank = parameter(self, "", num_features, **storage)
-        count = blank.new_zeros((), dtype=np.int64)
-        starts = {"running_mean": blank, "running_var": blank, "num_batches_tracked": count}
+        starts = {"running_mean": blank, "running_var": blank, "num_batches_tracked": np.int64(0)}
         for name, start in starts.items():
             self.register_buffer(name, start if track_running_stats else None)
         self.reset_running_stats()

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.devices import on_host
 from ..engine.modes import QUIETLY
 from ..engine.storage import Updating, aligned_copy, aligned_empty, computed
 from ..engine.value import Value, wrap
@@ -23,28 +22,24 @@ _data_of = attrgetter("_data")
 
 
 class Cohort:
-    is_cuda, largest_packed, line = False, BLOCK, 16  # a row of state fills whole cache lines
-
     def __init__(self, params: list[Value], slots: dict[str, float], state: State) -> None:
         """Take over the state of `params`, which share a dtype and a step count."""
-        self.params = sorted(params, key=lambda p: p.numel() <= self.largest_packed)
-        self.large = sum(p.numel() > self.largest_packed for p in params)
+        self.params = sorted(params, key=lambda p: p.numel() <= BLOCK)
+        self.large = sum(p.numel() > BLOCK for p in params)
         self.nodes: list[Any] = [p._node for p in self.params]
         self.step: int = state[params[0]].get("step", 0)
         self.slots = list(slots)
         self.spans, size = [], 0
-        for i, p in enumerate(self.params):
+        for p in self.params:
             self.spans.append(slice(size, size + p.numel()))
-            size += self._padded(p.numel()) if i < self.large else p.numel()
-        self.kept: Any = aligned_empty((len(slots), self._padded(size)), params[0].dtype)
+            size += -(-p.numel() // 16) * 16 if p.numel() > BLOCK else p.numel()
+        self.kept = aligned_empty((len(slots), -(-size // 16) * 16), params[0].dtype)
         for p, span in zip(self.params, self.spans):
             state[p].pop("step", None)
             for row, (name, start) in zip(self.kept, slots.items()):
                 row[span] = np.ravel(state[p].pop(name)._array() if name in state[p] else start)
 
-        self.layout = repr(
-            ([p.shape for p in self.params], self.kept.shape, self.kept.dtype, self.is_cuda)
-        )
+        self.layout = repr(([p.shape for p in self.params], self.kept.shape, self.kept.dtype))
         self.tape: Any = None  # inside `jit`: the tape whose update has yet to run
         self.placeholders = [Updating(self, p.shape, p.dtype) for p in self.params]
         self.arrays: list[Any] = []  # those that `jit` writes the parameters to, then their bases
@@ -58,9 +53,6 @@ class Cohort:
         self._packed_rows = [*self.kept[:, first:size]]
         self._packed: Any = None  # the small parameters as the last step left them,
         self._pieces: list[Data] = [None]  # and each of them as a piece of that
-
-    def _padded(self, size: int) -> int:
-        return -(-size // self.line) * self.line
 
     def catch_up(self) -> None:
         if self.tape:
@@ -76,10 +68,9 @@ class Cohort:
 
     def give_back(self, state: State) -> None:
         self.catch_up()
-        kept = on_host(self.kept)
         for p, span, like in zip(self.params, self.spans, self.placeholders):
             state[p]["step"] = self.step
-            for name, row in zip(self.slots, kept):
+            for name, row in zip(self.slots, self.kept):
                 state[p][name] = wrap(settle(row[span].reshape(like.shape).copy()))
 
     def run(self, formula: Formula, numbers: Sequence[Any]) -> None:
@@ -90,9 +81,7 @@ class Cohort:
         self.arrays, dtype = [], self.kept.dtype
         # NumPy would convert a Python float anew at each use.
         numbers = [n if n is None else np.asarray(float(n), dtype) for n in numbers]
-        gradients = [
-            g if type(g := n.grad) is np.ndarray else on_host(computed(g)) for n in self.nodes
-        ]
+        gradients = [g if type(g := n.grad) is np.ndarray else computed(g) for n in self.nodes]
         for p, gradient, span in zip(self.params[: self.large], gradients, self.spans):
             old, gradient, kept = p._array().ravel(), gradient.ravel(), self.kept[:, span]
             new = np.empty_like(old)

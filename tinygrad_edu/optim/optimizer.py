@@ -11,7 +11,6 @@ from ..engine.storage import to_data
 from ..engine.value import Value, wrap
 from ..ops import Data, shape_of
 from .cohort import Cohort, State
-from .cuda_cohort import CudaCohort
 
 Group = dict[str, Any]
 
@@ -125,10 +124,9 @@ class Optimizer:
             alike, nodes = defaultdict(list), set(_with_gradients(group))
             for p in dict.fromkeys(group["params"]):
                 if p._node in nodes:
-                    alike[p.dtype, p.is_cuda, state[p].get("step", 0)].append(p)
+                    alike[p.dtype, state[p].get("step", 0)].append(p)
             for params in alike.values():
-                kind = CudaCohort if params[0].is_cuda else Cohort
-                self._cohorts.append((group, kind(params, self.slots(group), state)))
+                self._cohorts.append((group, Cohort(params, self.slots(group), state)))
 
     def state_dict(self) -> dict[str, Any]:
         """A snapshot of the options and state, with parameters numbered as in PyTorch."""

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..engine.backward import seed_for
-from ..engine.devices import is_cuda, on_host
 from ..engine.graph import Node, nodes_behind, pull_back
 from ..engine.modes import DEFAULT, MODE, using
 from ..engine.value import Value, wrap
@@ -113,11 +112,9 @@ class Graph:
             )
         self.root, self.seed = loss._node, seed_for(loss)
         self.nodes = nodes_behind(self.root)
-        self.data: dict[Node, Data] = {self.root: on_host(loss._operand())}
+        self.data: dict[Node, Data] = {self.root: loss._operand()}
         self.uses: dict[Node, list[Edge]] = {node: [] for node in self.nodes}
         for node in self.nodes:
-            if any(map(is_cuda, (node.output, *node.inputs))):  # reports are written from NumPy's
-                node.output, node.inputs = on_host(node.output), [*map(on_host, node.inputs)]
             if node.op:
                 self.data[node] = node.output
             for edge in edges_of(node):

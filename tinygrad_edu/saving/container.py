@@ -9,7 +9,6 @@ import safetensors
 import safetensors.numpy
 
 from ..atomic import FilePath, atomic_write
-from ..functions.devices import wants_cuda
 from .outline import Arrays, put_together, take_apart
 
 FORMAT_VERSION = 1
@@ -42,9 +41,8 @@ def load(path: FilePath, map_location: str | None = None, *, weights_only: bool 
 
     bfloat16 weights become float32, which holds them exactly. Nothing is ever unpickled.
     """
-    if not weights_only:
-        raise ValueError("load reads data alone, and never unpickles: leave out weights_only")
-    cuda = wants_cuda(map_location)
+    if map_location not in (None, "cpu") or not weights_only:
+        raise ValueError("load reads data alone, onto the CPU: leave out its other options")
     with open(path, "rb") as file:  # also the usual errors for a missing file or a folder
         start = file.read(32)
     try:
@@ -55,9 +53,9 @@ def load(path: FilePath, map_location: str | None = None, *, weights_only: bool 
     except safetensors.SafetensorError as error:
         raise ValueError(f"cannot load {path}: {_diagnose(start, error)}") from None
     if _VERSION_KEY not in metadata:
-        return put_together({"dict": [[name, {"value": name}] for name in arrays]}, arrays, cuda)
+        return put_together({"dict": [[name, {"value": name}] for name in arrays]}, arrays)
     try:
-        obj = put_together(json.loads(metadata[_OUTLINE_KEY]), arrays, cuda)
+        obj = put_together(json.loads(metadata[_OUTLINE_KEY]), arrays)
         if arrays:
             raise KeyError(min(arrays))
     except (KeyError, TypeError, ValueError, RecursionError) as error:

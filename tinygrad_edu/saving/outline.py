@@ -66,16 +66,15 @@ def _place(path: tuple[Any, ...]) -> str:
     return "obj" + "".join(f"[{key!r}]" for key in path)
 
 
-def put_together(outline: Any, arrays: Arrays, cuda: bool) -> Any:
+def put_together(outline: Any, arrays: Arrays) -> Any:
     """The item that `take_apart` was given. Each array that is used leaves `arrays`."""
     if isinstance(outline, list):
-        return [put_together(part, arrays, cuda) for part in outline]
+        return [put_together(part, arrays) for part in outline]
     if not isinstance(outline, dict):
         return outline
     ((kind, content),) = outline.items()
     if kind == "dict":
-        return dict(put_together(content, arrays, cuda))
+        return dict(put_together(content, arrays))
     if kind == "tuple":
-        return tuple(put_together(content, arrays, cuda))
-    item = _FROM_ARRAY[kind](arrays.pop(content))
-    return item.cuda() if cuda and isinstance(item, Value) else item
+        return tuple(put_together(content, arrays))
+    return _FROM_ARRAY[kind](arrays.pop(content))

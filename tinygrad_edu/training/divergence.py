@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.devices import on_host
 from ..engine.graph import Node, nodes_behind, pull_back
 from ..engine.modes import using
 from ..engine.value import Value
@@ -27,7 +26,6 @@ class TrainingDiverged(FloatingPointError):
 
 
 def _finite(data: Data) -> bool:
-    data = on_host(data)
     return not isinstance(data, float | np.floating | np.ndarray) or bool(np.isfinite(data).all())
 
 
@@ -43,7 +41,7 @@ class _Origins:
         self.latest: str | None = None
 
     def __call__(self, op: Primitive, inputs: Sequence[Any], result: Value) -> None:
-        self.note(op, inputs, result._operand())
+        self.note(op, inputs, result._array())
         if result._node:
             self.nodes.append(result._node)
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from ..compiler import jit
-from ..engine.devices import on_host
 from ..engine.modes import no_grad
 from ..engine.value import Value, wrap
 from ..functions.arguments import as_value
@@ -110,7 +109,7 @@ class Evaluation:
         sums = [(loss.item() * rows, rows)]
         if not (self.named or self.functions):
             return sums, None
-        arrays = on_host(outputs._operand()), on_host(as_value(batch[-1])._operand())
+        arrays = outputs._operand(), as_value(batch[-1])._operand()
         for score in self.named.values():
             scores = score(*arrays, self.loss)
             sums.append((float(scores.sum(dtype=np.float64)), scores.size))

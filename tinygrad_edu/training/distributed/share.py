@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.devices import on_host
 from ...engine.storage import computed
 from ...engine.value import Value, wrap
 from ...functions import cat
@@ -45,7 +44,7 @@ class Share:
                 f"and an input with {len(array)} rows: put the examples first in each of them"
             )
         if type(array) is Value and not array._node:  # plain data, which needs no op
-            return wrap(on_host(computed(array._operand()))[self.start : self.stop])
+            return wrap(computed(array._operand())[self.start : self.stop])
         return array[self.start : self.stop]
 
     def whole(self, outputs: Any) -> Any:
