@@ -32,6 +32,15 @@ def test_where_between_large_float32_arrays():
     np.testing.assert_array_equal(ours, np.where(condition, a, b[0]), strict=True)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_where_between_a_large_array_and_a_number(dtype):
+    x = np.random.default_rng(0).choice(np.array([-np.inf, -1.5, 0, 2, np.nan], dtype), (100, 100))
+    for pair in [(x, 0.1), (-np.inf, x), (x, x.T)]:
+        ours = tg.where(x > 0, *pair).numpy()
+        np.testing.assert_array_equal(ours, np.where(x > 0, *pair), strict=True)
+    np.testing.assert_array_equal(tg.clamp(x, -1, 0.7).numpy(), x.clip(-1, 0.7), strict=True)
+
+
 @pytest.mark.parametrize("shape", [(3, 5, 7), (2, 1500, 3), (20_001, 2, 2)])
 def test_sums_over_any_axes_of_any_layout(shape):
     x = np.random.default_rng(0).normal(size=shape)
