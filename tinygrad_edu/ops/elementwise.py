@@ -172,7 +172,8 @@ def _where(condition: Data, a: Data, b: Data) -> Data:
         return (a.view(_INTEGERS[a.itemsize]) * condition).view(a.dtype)
     if type(condition) is bool and type(a) is type(b) is float:
         return a if condition else b
-    if np.size(condition) > 2**12 and np.result_type(a, b) == np.float32:
+    array = a if type(a) is np.ndarray else b
+    if type(array) is np.ndarray and array.size > 2**12 and np.result_type(a, b) == np.float32:
         first, second = (np.asarray(x, np.float32).view(np.int32) for x in (a, b))
         return (((first ^ second) * condition) ^ second).view(np.float32)
     return np.where(condition, a, b)
